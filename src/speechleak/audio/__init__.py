@@ -1,0 +1,1 @@
+"""Releases, audio files and spectra."""

@@ -1,0 +1,189 @@
+"""Reading recordings, and writing releases."""
+
+import itertools
+import re
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from speechleak.audio.releases import Features, Release, Spectrogram, Waveform, join, mono, values, with_values
+from speechleak.base.errors import SpeechleakError
+from speechleak.base.storage import replacing, visible_files
+
+RELEASE_FORMAT = 1
+
+_CONTAINERS = {
+    ".wav": "WAV", ".wave": "WAV", ".bwf": "WAV", ".rf64": "RF64", ".w64": "W64", ".flac": "FLAC",
+    ".aif": "AIFF", ".aiff": "AIFF", ".au": "AU", ".caf": "CAF", ".sph": "NIST", ".nist": "NIST",
+    ".ogg": "OGG", ".oga": "OGG", ".opus": "OGG", ".mp3": "MP3",
+}  # fmt: skip
+_LOSSY = {"OGG", "MP3"}
+# Counted as recordings, so that they are named as unreadable and never passed over.
+_UNREADABLE = {".m4a", ".aac", ".mp4", ".wma", ".amr", ".3gp", ".webm", ".mka", ".mov"}
+_BITS = {"PCM_24": 24, "PCM_32": 32, "FLOAT": 32, "DOUBLE": 32}
+_CHUNK_VALUES = 2**20
+# libsndfile reads what is there of a cut file, and says so only in its log.
+_SHORTFALL = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+_UNKNOWN_LENGTH = 0x7FFF0000  # What a recorder writes into a header that it cannot come back to.
+
+
+class BadAudioError(SpeechleakError):
+    def __init__(self, path: Path, problem: str) -> None:
+        super().__init__(path, problem)
+        self.path, self.problem = path, problem
+
+    def __str__(self) -> str:
+        return f"{self.path} {self.problem}."
+
+
+def is_recording(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    return suffix in _CONTAINERS or suffix in _UNREADABLE
+
+
+def recordings_in(folder: Path) -> list[Path]:
+    return list(filter(is_recording, visible_files(folder)))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
+    try:
+        with soundfile.SoundFile(path) as file:
+            sizes = _SHORTFALL.search(file.extra_info)
+            if sizes and int(sizes[2]) + 1 < int(sizes[1]) < _UNKNOWN_LENGTH:
+                raise BadAudioError(path, "is truncated")
+            if not file.frames:
+                raise BadAudioError(path, "is empty")
+            yield file
+    except soundfile.LibsndfileError as error:
+        raise BadAudioError(path, _why_unreadable(path, error.error_string)) from error
+
+
+def _why_unreadable(path: Path, reason: str) -> str:
+    if not path.is_file():
+        return "does not exist"
+    if not path.stat().st_size:
+        return "is empty"
+    if path.suffix.lower() in _UNREADABLE:
+        return "is in a format that cannot be read; convert it to WAV or FLAC, for instance with ffmpeg"
+    return f"is damaged, truncated or not audio ({reason.rstrip('.')})"
+
+
+def seconds_of(path: Path) -> float:
+    with _opened(path) as file:
+        return file.frames / file.samplerate
+
+
+def read_chunks(path: Path, start_s: float = 0, end_s: float | None = None) -> Iterator[Waveform]:
+    """The recording, or a span of it, a few megabytes at a time and with all its channels."""
+    with _opened(path) as file:
+        start = round(start_s * file.samplerate)
+        end = file.frames if end_s is None else round(end_s * file.samplerate)
+        if start >= file.frames or end > file.frames + file.samplerate // 10:
+            raise BadAudioError(path, f"ends at {file.frames / file.samplerate:g} s, before the span does")
+        if start:
+            file.seek(start)
+        left = min(end, file.frames) - start
+        while left > 0 and len(samples := file.read(min(left, _CHUNK_VALUES // file.channels), "float32")):
+            if not np.isfinite(samples).all():
+                raise BadAudioError(path, "holds samples that are not numbers (NaN or infinity)")
+            left -= len(samples)
+            yield Waveform(samples, file.samplerate, _BITS.get(file.subtype, 16))
+        # An MP3's stated length is an estimate.
+        if left > (file.frames // 10 if file.format == "MP3" else 0):
+            raise BadAudioError(path, "is truncated")
+
+
+def read_mono(path: Path, start_s: float = 0, end_s: float | None = None, channel: int | None = None) -> Waveform:
+    """The channels' mean, or the one numbered `channel`, counting from 1."""
+    chunks = list(read_chunks(path, start_s, end_s))
+    if not chunks:
+        raise BadAudioError(path, "is empty")
+    waveform = join(chunks)
+    if channel is None or waveform.samples.ndim == 1:
+        return with_values(waveform, mono(waveform.samples))
+    if channel > waveform.samples.shape[1]:
+        raise BadAudioError(path, f"has no channel {channel}")
+    return with_values(waveform, waveform.samples[:, channel - 1].copy())
+
+
+def release_suffix(release: Release, preferred: str) -> str:
+    """Frames need `.npz`. Audio keeps its container, unless that is a codec, which would alter the release."""
+    if isinstance(release, Features):
+        return ".npz"
+    return preferred if _CONTAINERS.get(preferred.lower(), "MP3") not in _LOSSY else ".wav"
+
+
+def write_release(path: Path, pieces: Iterable[Release], spec: str = "none") -> None:
+    """Write pieces as they come. The file has no tags, and appears only once it is whole."""
+    remaining = iter(pieces)
+    first = next(remaining)
+    suffix = release_suffix(first, path.suffix)
+    if suffix.lower() != path.suffix.lower():
+        kind = "frames, not audio" if isinstance(first, Features) else "audio, which needs a lossless file"
+        raise SpeechleakError(f"The release of {spec} is {kind}. Write it to {path.with_suffix(suffix)}.")
+    with replacing(path) as draft:
+        if isinstance(first, Features):
+            _write_frames(draft, first, remaining, spec)
+        else:
+            try:
+                _write_samples(draft, first, remaining)
+            except soundfile.LibsndfileError as error:
+                raise OSError(f"{error.error_string.rstrip('.')} (is the disk full?)") from error
+
+
+def _write_samples(path: Path, first: Waveform, rest: Iterator[Release]) -> None:
+    container = _CONTAINERS[path.suffix.lower()]
+    subtype = {24: "PCM_24", 32: "FLOAT"}.get(round(first.bits), "PCM_16")
+    if not soundfile.check_format(container, subtype):
+        subtype = "PCM_24"
+    channels = first.samples.shape[1] if first.samples.ndim > 1 else 1
+    with soundfile.SoundFile(path, "w", first.rate_hz, channels, subtype, format=container) as file:
+        for piece in itertools.chain([first], rest):
+            file.write(values(piece))
+            if container == "WAV" and path.stat().st_size >= 2**32:
+                raise SpeechleakError("A WAV file holds at most 4 GB. Write the release as .flac or .rf64.")
+
+
+def _write_frames(path: Path, first: Features, rest: Iterator[Release], spec: str) -> None:
+    # An array's header states its length, so the frames wait on disk until that is known.
+    with tempfile.TemporaryFile(dir=path.parent) as spool, zipfile.ZipFile(path, "w") as archive:
+        count = 0
+        for piece in itertools.chain([first], rest):
+            spool.write(values(piece).tobytes())
+            count += len(values(piece))
+        header = np.lib.format.header_data_from_array_1_0(np.ascontiguousarray(first.frames))
+        name = "power.npy" if isinstance(first, Spectrogram) else "frames.npy"
+        with archive.open(name, "w", force_zip64=True) as member:
+            np.lib.format.write_array_header_1_0(member, header | {"shape": (count, *first.frames.shape[1:])})
+            spool.seek(0)
+            while data := spool.read(_CHUNK_VALUES):
+                member.write(data)
+        settings = {key: value for key, value in asdict(first).items() if key != "frames"}
+        for key, value in (settings | {"obfuscation": spec, "format": RELEASE_FORMAT}).items():
+            with archive.open(f"{key}.npy", "w") as member:
+                np.save(member, value)
+
+
+def read_release(path: Path | str) -> Release:
+    """A release as `speechleak obfuscate` wrote it. Audio is mixed down to one channel."""
+    path = Path(path)
+    if path.suffix.lower() != ".npz":
+        return read_mono(path)
+    try:
+        with np.load(path, allow_pickle=False) as stored:
+            if stored.get("format", RELEASE_FORMAT) > RELEASE_FORMAT:
+                raise BadAudioError(path, "was written by a later speechleak; please upgrade")
+            if "power" in stored:
+                return Spectrogram(stored["power"], float(stored["rate_hz"]), float(stored.get("memory", 0)))
+            return Features(stored["frames"], float(stored["rate_hz"]))
+    except BadAudioError:
+        raise
+    except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise BadAudioError(path, f"is not a release with 'frames' or 'power', and 'rate_hz' ({error})") from error

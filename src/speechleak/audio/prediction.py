@@ -1,0 +1,39 @@
+"""Linear prediction for many segments at once."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from speechleak.audio.releases import Array
+
+
+def burg(segments: Array, order: int) -> Array:
+    """Prediction-error filters `[1, a1, …]`, one a row, by Burg's method.
+
+    It needs no window, so it sees a segment's very edge and spectra of any depth.
+    """
+    *_, filters = burg_stages(segments, order)
+    return filters.T
+
+
+def burg_stages(segments: Array, order: int, *, pooled: bool = False) -> Iterator[Array]:
+    """Coefficients × segments after each stage, updated in place. `pooled` fits one filter to all segments."""
+    # Samples × segments, so that every slice below is contiguous.
+    forward, backward = segments.T[1:].copy(), segments.T[:-1].copy()
+    scratch = np.empty_like(forward)
+    filters = np.zeros((order + 1, 1 if pooled else len(segments)), segments.dtype)
+    filters[0] = 1
+    yield filters
+    for stage in range(1, min(order, len(forward) // 2) + 1):
+        if pooled:
+            product, energy = np.vdot(forward, backward), np.vdot(forward, forward) + np.vdot(backward, backward)
+        else:
+            product = np.einsum("ij,ij->j", forward, backward)
+            energy = np.einsum("ij,ij->j", forward, forward) + np.einsum("ij,ij->j", backward, backward)
+        reflection = -2 * product / (energy + 1e-20)
+        filters[: stage + 1] += reflection * filters[stage::-1]
+        yield filters
+        scratch = np.multiply(backward, reflection, out=scratch[: len(forward)])
+        backward += reflection * forward
+        forward += scratch
+        forward, backward = forward[1:], backward[:-1]

@@ -1,0 +1,84 @@
+"""What can leave a device."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+RATE_HZ = 16_000
+"""Audits hear speech at this rate, as the paper does."""
+
+
+@dataclass(frozen=True, eq=False)
+class Waveform:
+    """Audio in the range ±1: one value a sample, or samples × channels."""
+
+    samples: Array
+    rate_hz: int
+    bits: float = 16
+    """Bits a sample: the sample width, or what a codec spends."""
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.rate_hz
+
+    @property
+    def bits_per_second(self) -> float:
+        return self.samples[0].size * self.bits * self.rate_hz
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Anything else, such as embeddings or band energies: frames × values, `rate_hz` frames a second."""
+
+    frames: Array
+    rate_hz: float
+
+    @property
+    def seconds(self) -> float:
+        return len(self.frames) / self.rate_hz
+
+    @property
+    def bits_per_second(self) -> float:
+        return self.frames[0].size * self.frames.itemsize * 8 * self.rate_hz
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrogram(Features):
+    """Power from 0 to 8 kHz, in 257 FFT bins or in fewer mel bands.
+
+    `memory` is the share of each frame that the next one still holds. It follows from the public settings.
+    """
+
+    memory: float = 0.0
+
+    @property
+    def power(self) -> Array:
+        return self.frames
+
+
+Release = Waveform | Features
+AnyRelease = TypeVar("AnyRelease", bound=Release)
+
+
+def mono(samples: Array) -> Array:
+    return samples if samples.ndim == 1 else samples.mean(axis=1)
+
+
+def values(release: Release) -> Array:
+    """The release's numbers, with time as the first axis."""
+    return release.samples if isinstance(release, Waveform) else release.frames
+
+
+def with_values(release: AnyRelease, new: Array) -> AnyRelease:
+    name = "samples" if isinstance(release, Waveform) else "frames"
+    return replace(release, **{name: new})  # type: ignore[arg-type, return-value]
+
+
+def join(pieces: Iterable[AnyRelease]) -> AnyRelease:
+    first, *rest = pieces
+    return with_values(first, np.concatenate([values(piece) for piece in (first, *rest)])) if rest else first

@@ -1,0 +1,112 @@
+"""Short-time spectra and mel bands."""
+
+from functools import cache
+
+import numpy as np
+import scipy.fft
+from numpy.lib.stride_tricks import as_strided
+
+from speechleak.audio.releases import RATE_HZ, Array, Spectrogram
+
+# The paper's analysis at 16 kHz: 25 ms windows, 12.5 ms apart.
+WINDOW = 400
+HOP = 200
+FFT = 512
+BINS = FFT // 2 + 1
+FRAME_RATE_HZ = RATE_HZ / HOP
+HAMMING, HANN = 0.54, 0.5
+
+_FRAMES_AT_ONCE = 256
+
+
+@cache
+def window(size: int, shape: float) -> Array:
+    """A periodic raised cosine: `HAMMING` or `HANN`."""
+    return (shape - (1 - shape) * np.cos(2 * np.pi * np.arange(size) / size)).astype(np.float32)
+
+
+def pad(values: Array, before: int, after: int) -> Array:
+    """Zeros around the first axis. `np.pad` takes longer than a short clip's whole spectrum."""
+    padded = np.zeros((before + len(values) + after, *values.shape[1:]), values.dtype)
+    padded[before : before + len(values)] = values
+    return padded
+
+
+def sliding(samples: Array, size: int, hop: int) -> Array:
+    """A view of every whole frame: frames × (channels ×) size."""
+    count = max(0, (len(samples) - size) // hop + 1)
+    step = samples.strides[0]
+    return as_strided(
+        samples, (count, *samples.shape[1:], size), (hop * step, *samples.strides[1:], step), writeable=False
+    )
+
+
+def centred(samples: Array, size: int, hop: int) -> Array:
+    """Frames centred on samples 0, hop, 2·hop, …, with zeros beyond the ends."""
+    return sliding(pad(samples, size // 2, size - size // 2), size, hop)
+
+
+def frame_power(frames: Array, fft: int = FFT, shape: float = HAMMING) -> Array:
+    size = frames.shape[-1]
+    power = np.empty((*frames.shape[:-1], fft // 2 + 1), np.float32)
+    # A buffer that stays in the processor's cache is several times faster than one long transform.
+    buffer = np.zeros((min(len(frames), _FRAMES_AT_ONCE), *frames.shape[1:-1], fft), np.float32)
+    for start in range(0, len(frames), _FRAMES_AT_ONCE):
+        part = frames[start : start + _FRAMES_AT_ONCE]
+        np.multiply(part, window(size, shape), out=buffer[: len(part), ..., :size])
+        squares = scipy.fft.rfft(buffer[: len(part)]).view(np.float32)
+        squares *= squares
+        np.add(squares[..., ::2], squares[..., 1::2], out=power[start : start + len(part)])
+    return power
+
+
+def power_spectrogram(
+    samples: Array, size: int = WINDOW, hop: int = HOP, fft: int = FFT, shape: float = HAMMING
+) -> Array:
+    """Frames × bins; by default the paper's spectrogram of 16 kHz audio."""
+    return frame_power(centred(samples, size, hop), fft, shape)
+
+
+@cache
+def mel_filters(bands: int, bins: int = BINS, top_hz: float = RATE_HZ / 2) -> Array:
+    """Bins × bands: Slaney's triangles of unit area, as librosa and Whisper use them."""
+    growth = np.log(6.4) / 27  # The scale is linear up to 1 kHz, which is 15 mel.
+    top_mel = 15 + np.log(top_hz / 1000) / growth if top_hz > 1000 else top_hz * 15 / 1000
+    mels = np.linspace(0, top_mel, bands + 2)
+    edges = np.where(mels > 15, 1000 * np.exp(growth * (mels - 15)), mels * 1000 / 15)
+    low, centre, high = edges[:-2], edges[1:-1], edges[2:]
+    hz = np.linspace(0, top_hz, bins)[:, None]
+    triangles = np.minimum((hz - low) / (centre - low), (high - hz) / (high - centre)).clip(0)
+    return (triangles * 2 / (high - low)).astype(np.float32)
+
+
+def bin_power(spectrogram: Spectrogram) -> Array:
+    """The release as 257 FFT bins; mel bands are spread over the bins that they cover."""
+    bands = spectrogram.power.shape[1]
+    if bands == BINS:
+        return spectrogram.power
+    filters = mel_filters(bands)
+    density = spectrogram.power / filters.sum(axis=0).clip(1e-12)
+    return density @ (filters / filters.sum(axis=1, keepdims=True).clip(1e-12)).T
+
+
+def fresh_power(spectrogram: Spectrogram) -> Array:
+    """Smoothing's recursion undone: each frame's own energy, without the echo of earlier frames."""
+    power = bin_power(spectrogram)
+    if not spectrogram.memory:
+        return power
+    return (power - spectrogram.memory * pad(power[:-1], 1, 0)).clip(0) / (1 - spectrogram.memory)
+
+
+def decibels(power: Array, range_db: float = 80) -> Array:
+    """Level below the loudest value, down to `-range_db`. The recording's gain drops out."""
+    relative = power * np.float32(1 / max(float(power.max()), 1e-30))
+    return 10 * np.log10(np.maximum(relative, np.float32(10 ** (-range_db / 10))))
+
+
+def interpolate(frames: Array, positions: Array) -> Array:
+    """Frames at fractional positions along the first axis."""
+    positions = positions.clip(0, len(frames) - 1)
+    lower = positions.astype(int)
+    share = (positions - lower).astype(np.float32)[:, None]
+    return frames[lower] * (1 - share) + frames[np.minimum(lower + 1, len(frames) - 1)] * share

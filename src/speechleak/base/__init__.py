@@ -1,0 +1,1 @@
+"""What every layer stands on: errors, seeds, specs, tables and safe storage."""

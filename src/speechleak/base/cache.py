@@ -1,0 +1,57 @@
+"""The user's cache. It holds clean speech, so only its owner may read it."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from speechleak.base.seeds import fingerprint
+from speechleak.base.storage import file_digest, visible_files
+
+SECTIONS = {
+    "downloads": "public corpora",
+    "audio": "decoded recordings",
+    "models": "trained attackers and interrupted training",
+    "jobs": "finished jobs",
+}
+_PACKAGE = Path(__file__).parent.parent
+
+
+def root() -> Path:
+    return Path(os.environ.get("SPEECHLEAK_CACHE") or user_cache_path("speechleak")).expanduser().absolute()
+
+
+def section(name: str) -> Path:
+    folder = root() / name
+    root().mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def entry(section_name: str, name: str) -> Iterator[Path]:
+    """Yield an entry's path while no other process may work on it. The lock dies with its process."""
+    folder = section(section_name)
+    with FileLock(folder / f".{name}.lock"):
+        yield folder / name
+
+
+def size_bytes(name: str) -> int:
+    return sum(path.stat().st_size for path in (root() / name).rglob("*") if path.is_file())
+
+
+def clear(name: str) -> None:
+    if (root() / name).exists():
+        shutil.rmtree(root() / name)
+
+
+@cache
+def code_fingerprint(*layers: str) -> str:
+    """Part of every key, so that an upgrade or an edit never meets entries made by other code."""
+    files = (path for layer in layers for path in visible_files(_PACKAGE / layer))
+    return fingerprint([file_digest(path) for path in files if path.suffix != ".pyc"])

@@ -1,0 +1,22 @@
+"""The one exception for what a user can put right."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+class SpeechleakError(ValueError):
+    """A mistake in the input, or a failure that must not pass for privacy. The message names the cause."""
+
+
+def unknown(kind: str, name: str, choices: Iterable[str]) -> SpeechleakError:
+    """The error for a mistyped name, with the nearest real one."""
+    known = sorted(choices)
+    nearest = get_close_matches(name.lower(), known, n=1)
+    suggestion = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    return SpeechleakError(f"Unknown {kind} '{name}'.{suggestion} Choose from: {', '.join(known) or 'none'}.")
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    """The first few names, for a message."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(f"'{name}'" for name in names[:most]) + more

@@ -1,0 +1,1 @@
+"""From references and guesses to figures with intervals."""

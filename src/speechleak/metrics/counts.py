@@ -1,0 +1,97 @@
+"""Every count that the metrics need, trial by trial, as guessed and by chance."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from speechleak.base.seeds import rng_for
+from speechleak.metrics.alignment import Aligner, Counts, bag, bag_missed, lengths
+from speechleak.metrics.vocabulary import Vocabulary, Words
+
+_CHANCE_WORDS = 40_000  # Shuffled words over which chance is averaged: its error is about 0.2 points.
+_MOST_SHUFFLES = 100
+_STRINGS_TO_SWAP = 20
+
+
+@dataclass(frozen=True)
+class TrialCounts:
+    """Errors, or whole-string hits, and what they are out of; by metric, one number a trial."""
+
+    counted: dict[str, Counts]
+    out_of: dict[str, Counts]
+    by_chance: dict[str, Counts]
+
+
+def count(
+    references: Sequence[Words], candidates: Sequence[Sequence[Words]], vocabulary: Vocabulary
+) -> TrialCounts:
+    """Compare each reference with its ranked guesses. The first is the attacker's answer."""
+    aligner = Aligner(vocabulary)
+    spoken = [aligner.encode(words) for words in references]
+    secrets = [aligner.encode(vocabulary.sensitive(words)) for words in references]
+    answers = [aligner.encode(ranked[0]) for ranked in candidates]
+    # Cut to the number of words spoken, so that a longer guess cannot hit more by length alone.
+    cuts = [
+        [aligner.encode(vocabulary.sensitive(words)[: len(secret)]) for words in ranked[:10]]
+        for ranked, secret in zip(candidates, secrets, strict=True)
+    ]
+    firsts = [ranked[0] for ranked in cuts]
+    first_bags = list(map(bag, firsts))
+
+    def compare(spoken: list[str], secrets: list[str]) -> dict[str, Counts]:
+        edits, missed = aligner.errors(spoken, answers)
+        return {
+            "wer": edits,
+            "drer": missed,
+            "drer_fuzzy": aligner.fuzzy_missed(spoken, answers, missed),
+            "leak": aligner.errors(secrets, firsts)[1],
+            "bag_leak": bag_missed(list(map(bag, secrets)), first_bags),
+            "string_top1": np.array([a == b != "" for a, b in zip(secrets, firsts, strict=True)], int),
+            "string_top10": np.array([a != "" and a in b for a, b in zip(secrets, cuts, strict=True)], int),
+        }
+
+    counted = compare(spoken, secrets)
+    shuffled = [
+        compare(_put_back(others, spoken, secrets), others) for others in _shuffles(secrets)
+    ]
+    words, strings = lengths(secrets), np.sign(lengths(secrets))
+    return TrialCounts(
+        counted,
+        {name: strings if name.startswith("string") else words for name in counted} | {"wer": lengths(spoken)},
+        {name: np.mean([shuffle[name] for shuffle in shuffled], axis=0) for name in counted},
+    )
+
+
+def _shuffles(secrets: list[str]) -> Iterator[list[str]]:
+    """The references' words dealt to other trials.
+
+    Strings of a common length swap whole. That keeps what they share, such as an area code or a lack of
+    repeats, which an attacker knows without listening. The words of the rest are pooled and dealt anew.
+    """
+    rng = rng_for("chance")
+    sizes = lengths(secrets)
+    groups = [np.flatnonzero(sizes == size) for size in np.unique(sizes)]
+    common = [group for group in groups if len(group) >= _STRINGS_TO_SWAP]
+    rare = [trial for group in groups if len(group) < _STRINGS_TO_SWAP for trial in group]
+    pool = list("".join(secrets[trial] for trial in rare))
+    for _ in range(int(np.clip(_CHANCE_WORDS // max(1, sizes.sum()), 1, _MOST_SHUFFLES))):
+        dealt = np.array(secrets, object)
+        for group in common:
+            dealt[group] = dealt[rng.permutation(group)]
+        rng.shuffle(pool)
+        words = iter(pool)
+        for trial in rare:
+            dealt[trial] = "".join(next(words) for _ in secrets[trial])
+        yield dealt.tolist()
+
+
+def _put_back(others: list[str], spoken: list[str], secrets: list[str]) -> list[str]:
+    """Each sentence with other sensitive words in the places of its own."""
+    if spoken == secrets:
+        return others
+    sentences = []
+    for sentence, secret, other in zip(spoken, secrets, others, strict=True):
+        replacements = iter(other)
+        sentences.append("".join(next(replacements) if word in secret else word for word in sentence))
+    return sentences
