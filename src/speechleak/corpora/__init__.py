@@ -1,0 +1,1 @@
+"""Recordings with speakers and transcripts, and the trials made of them."""

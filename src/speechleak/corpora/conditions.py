@@ -1,0 +1,98 @@
+"""Noise and rooms: what happens to speech before it reaches the device."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import scipy.fft
+
+from speechleak.audio.files import read_mono, recordings_in, seconds_of
+from speechleak.audio.releases import RATE_HZ, Array
+from speechleak.audio.resynthesis import at_rate
+from speechleak.base.errors import SpeechleakError
+from speechleak.base.seeds import fingerprint
+from speechleak.base.storage import file_digest
+from speechleak.corpora.trials import Speech
+
+LONGEST_REVERBERATION_S = 5
+_NOISE_SECONDS_A_FILE = 300
+
+
+@dataclass(frozen=True)
+class Sounds:
+    """A folder of noises or impulse responses. Its `repr` shows their content, not their place."""
+
+    files: tuple[tuple[Path, str], ...]
+    name: str
+
+    @classmethod
+    def read(cls, folder: Path) -> "Sounds":
+        paths = [folder] if folder.is_file() else recordings_in(folder)
+        if not paths:
+            raise SpeechleakError(f"There are no recordings in {folder}.")
+        sounds = cls(tuple((path, file_digest(path)) for path in paths), folder.name)
+        for path, digest in sounds.files:
+            if not _load(path, digest).any():
+                raise SpeechleakError(f"{path} is silent.")
+        return sounds
+
+    def __repr__(self) -> str:
+        return fingerprint([digest for _, digest in self.files])
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        return _load(*self.files[rng.integers(len(self.files))])
+
+
+@lru_cache(maxsize=32)
+def _load(path: Path, _digest: str) -> Array:
+    return at_rate(read_mono(path, 0, min(seconds_of(path), _NOISE_SECONDS_A_FILE)))
+
+
+@dataclass(frozen=True)
+class Condition:
+    noise: Sounds | None = None
+    snr_db: float = 0
+    room: Sounds | float | None = None
+    """Impulse responses, or a reverberation time in seconds."""
+
+    def __str__(self) -> str:
+        room = self.room and (f"room {self.room.name}" if isinstance(self.room, Sounds) else f"room {self.room:g} s")
+        noise = self.noise and f"noise {self.noise.name} at {self.snr_db:g} dB"
+        return ", ".join(str(part) for part in (room, noise) if part)
+
+    def apply(self, speech: Speech, rng: np.random.Generator) -> Speech:
+        samples = speech.samples
+        if self.room:
+            response = self.room.draw(rng) if isinstance(self.room, Sounds) else simulated_room(self.room, rng)
+            samples = reverberate(samples, response)
+        if self.noise:
+            # Against the words' power, so that longer pauses do not lower the noise.
+            spoken_s = sum(end - start for start, end in speech.boundaries or [(0, len(samples) / RATE_HZ)])
+            power = float(samples @ samples) / (spoken_s * RATE_HZ)
+            samples = samples + scaled_noise(self.noise.draw(rng), len(samples), power / 10 ** (self.snr_db / 10), rng)
+        if samples is speech.samples:
+            return speech
+        return replace(speech, samples=samples / max(1, np.abs(samples).max()))
+
+
+def scaled_noise(noise: Array, length: int, power: float, rng: np.random.Generator) -> Array:
+    """A random stretch of the noise, looped if need be."""
+    stretch = noise.take(rng.integers(len(noise)) + np.arange(length), mode="wrap")
+    return stretch * np.float32(np.sqrt(power * length / max(float(stretch @ stretch), 1e-20)))
+
+
+def simulated_room(reverberation_s: float, rng: np.random.Generator) -> Array:
+    """Polack's model: the direct sound, then as much energy in noise that falls by 60 dB in that time."""
+    length = max(2, round(reverberation_s * RATE_HZ))
+    tail = rng.standard_normal(length) * 10 ** (-3 * np.arange(length) / length)
+    return np.concatenate([[np.linalg.norm(tail)], tail]).astype(np.float32)
+
+
+def reverberate(samples: Array, response: Array) -> Array:
+    """At the same length and level, and with the direct sound where the dry sound was."""
+    response = response[: LONGEST_REVERBERATION_S * RATE_HZ]
+    size = scipy.fft.next_fast_len(len(samples) + len(response), real=True)
+    wet = scipy.fft.irfft(scipy.fft.rfft(samples, size) * scipy.fft.rfft(response, size), size)
+    wet = wet[np.abs(response).argmax() :][: len(samples)]
+    return wet * np.float32(np.sqrt((samples @ samples) / max(float(wet @ wet), 1e-20)))

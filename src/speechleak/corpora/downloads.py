@@ -1,0 +1,117 @@
+"""Public corpora by name, fetched once into the user's cache."""
+
+import shutil
+import tarfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
+
+from speechleak.base import cache
+from speechleak.base.errors import SpeechleakError
+
+_ATTEMPTS = 2
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str
+    sha256: str | None
+    gigabytes: float
+    hours: float
+    """Of the speech that a default audit uses; for estimates only."""
+
+
+def _librispeech(subset: str, sha256: str, gigabytes: float, hours: float) -> dict[str, Download]:
+    url = f"https://www.openslr.org/resources/12/{subset}.tar.gz"
+    return {f"librispeech/{subset}": Download(url, sha256, gigabytes, hours)}
+
+
+_FSDD = "https://github.com/Jakobovski/free-spoken-digit-dataset"
+DOWNLOADS = {
+    "audiomnist": Download("https://github.com/soerenab/AudioMNIST/archive/refs/heads/master.tar.gz", None, 1.0, 5.4),
+    "fsdd": Download(f"{_FSDD}/archive/26eb9aaf76e81b692f806f9140c2d2777410d7a1.tar.gz", None, 0.02, 0.4),
+    "speech-commands": Download(
+        "http://download.tensorflow.org/data/speech_commands_v0.01.tar.gz",
+        "743935421bb51cccdb6bdd152e04c5c70274e935c82119ad7faeec31780d811d", 1.5, 6.6,
+    ),
+    "speech-commands-v2": Download(
+        "http://download.tensorflow.org/data/speech_commands_v0.02.tar.gz",
+        "af14739ee7dc311471de98f5f9d2c9191b18aedfe957f4a6ff791c709868ff58", 2.4, 10.8,
+    ),
+    **_librispeech("test-clean", "39fde525e59672dc6d1551919b1478f724438a95aa55f874b576be21967e6c23", 0.35, 5.4),
+    **_librispeech("dev-clean", "76f87d090650617fca0cac8f88b9416e0ebf80350acb97b343a85fa903728ab3", 0.34, 5.4),
+    **_librispeech("train-clean-100", "d4ddd1d5a6ab303066f14971d768ee43278a5f2a0aa43dc716b0e64ecbbbf6e2", 6.4, 100),
+    **_librispeech("train-clean-360", "146a56496217e96c14334a160df97fffedd6e0a04e66b9c5af0d40be3c792ecf", 23, 360),
+}  # fmt: skip
+
+
+def is_fetched(name: str) -> bool:
+    return (cache.root() / "downloads" / _folder_name(name)).is_dir()
+
+
+def fetch(name: str) -> Path:
+    """The corpus's folder. It appears only once the archive is whole, checked and unpacked."""
+    with cache.entry("downloads", _folder_name(name)) as folder:
+        attempts_left = _ATTEMPTS
+        while not folder.is_dir():
+            attempts_left -= 1
+            try:
+                _fetch_into(folder, name, DOWNLOADS[name])
+            except (OSError, ValueError, EOFError, tarfile.TarError, zlib.error) as error:
+                if not attempts_left:
+                    raise SpeechleakError(
+                        f"Cannot fetch {name} from {DOWNLOADS[name].url}: {error}\n"
+                        "Try again, or download and unpack it yourself and name its folder."
+                    ) from error
+        return folder
+
+
+def _folder_name(name: str) -> str:
+    return name.replace("/", "-")
+
+
+def _fetch_into(folder: Path, name: str, download: Download) -> None:
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    with _scratch(folder.with_name(f".{folder.name}.partial")) as scratch, _Bar(name) as bar:
+        archive = pooch.retrieve(
+            download.url, download.sha256, "archive", scratch, downloader=pooch.HTTPDownloader(progressbar=bar)
+        )
+        with tarfile.open(archive) as packed:
+            # This filter refuses members and links that point outside the folder.
+            packed.extractall(scratch / "unpacked", filter="data")
+        (scratch / "unpacked").rename(folder)
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[Path]:
+    shutil.rmtree(folder, ignore_errors=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class _Bar(Progress):
+    """Rich's progress bar, with the methods that pooch calls."""
+
+    def __init__(self, name: str) -> None:
+        columns = (f"Downloading {name}", BarColumn(), DownloadColumn(), TimeRemainingColumn())
+        super().__init__(*columns, console=Console(stderr=True), transient=True)
+        self.total = 0
+        self._task = self.add_task(name)
+
+    def update(self, count: int) -> None:  # type: ignore[override]
+        super().update(self._task, total=self.total or None, advance=count)
+
+    def reset(self) -> None:  # type: ignore[override]
+        super().reset(self._task)
+
+    def close(self) -> None:
+        self.stop()

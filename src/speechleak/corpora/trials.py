@@ -1,0 +1,158 @@
+"""What is spoken once and attacked once."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from speechleak.audio.releases import RATE_HZ, Array
+from speechleak.base import specs
+from speechleak.base.errors import SpeechleakError, unknown
+from speechleak.base.seeds import rng_for, seed_for
+from speechleak.corpora.corpus import Utterance, by_speaker
+from speechleak.metrics.vocabulary import Words
+
+Gap = Literal["silence", "room"]
+Boundaries = tuple[tuple[float, float], ...]
+"""Each word's start and end, in seconds."""
+
+LONGEST_CHAIN = 40
+LONGEST_PAUSE_MS = 2000
+_CHAINS_A_CLIP_SERVES_IN = 3
+_MOST_CHAINS_A_SPEAKER = 40
+_ROOM_BELOW_SPEECH_DB = 40
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """Each file as it is."""
+
+
+@dataclass(frozen=True)
+class Single:
+    """One word as a running recorder hears it."""
+
+    gap: Gap = field(default="silence", kw_only=True)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Trimmed words by one speaker, with pauses between them."""
+
+    pause_ms: float
+    length: int = 10
+    gap: Gap = "silence"
+
+    def __post_init__(self) -> None:
+        if not 2 <= self.length <= LONGEST_CHAIN:
+            raise SpeechleakError(f"A chain has 2 to {LONGEST_CHAIN} words; for one word use 'single'.")
+        if not 0 <= self.pause_ms <= LONGEST_PAUSE_MS or 0 < self.pause_ms < 1:
+            raise SpeechleakError(f"The pause is in milliseconds, from 0 to {LONGEST_PAUSE_MS}.")
+
+
+Modality = Recorded | Single | Chain
+_MODALITIES: dict[str, type[Modality]] = {"recorded": Recorded, "single": Single, "chain": Chain}
+
+
+def parse_modality(spec: str) -> Modality:
+    name, items = specs.split(spec)
+    if name.lower() not in _MODALITIES:
+        raise unknown("modality", name, _MODALITIES)
+    try:
+        return specs.build(_MODALITIES[name.lower()], items)
+    except SpeechleakError as error:
+        raise SpeechleakError(f"Modality '{spec}': {error}") from error
+
+
+def modality_name(modality: Modality) -> str:
+    return specs.describe(type(modality).__name__.lower(), modality)
+
+
+@dataclass(frozen=True, eq=False)
+class Speech:
+    """Clean audio at 16 kHz, on its way into a device."""
+
+    samples: Array
+    boundaries: Boundaries | None = None
+    name: str = ""
+    """The corpus file that it is, if it is one."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    id: str
+    modality: Modality
+    parts: tuple[Utterance, ...]
+    seed: int
+
+    @property
+    def speaker(self) -> str:
+        return self.parts[0].speaker
+
+    @property
+    def words(self) -> Words:
+        return tuple(word for part in self.parts for word in part.words)
+
+    @property
+    def attributes(self) -> dict[str, str]:
+        """Those that all of its recordings share."""
+        first, *rest = (part.attributes for part in self.parts)
+        return {key: value for key, value in first.items() if all(other.get(key) == value for other in rest)}
+
+    def speech(self) -> Speech:
+        if isinstance(self.modality, Recorded):
+            return as_recorded(self.parts[0])
+        rng = rng_for(self.seed, "pauses")
+        words = [part.trimmed() for part in self.parts]
+        lead_in_s, tail_s = rng.uniform(0.1, 0.6), rng.uniform(0.5, 0.7)
+        if isinstance(self.modality, Chain):
+            pauses_s = [lead_in_s, *[self.modality.pause_ms / 1000] * (len(words) - 1), tail_s]
+        else:
+            # A running recorder does not stop with the word, so the trial's length must not give the word away.
+            pauses_s = [lead_in_s, tail_s + max(0, 0.9 - len(words[0]) / RATE_HZ)]
+        return string_together(words, pauses_s, self.modality.gap, rng)
+
+
+def as_recorded(utterance: Utterance) -> Speech:
+    samples = utterance.samples()
+    return Speech(samples, ((0, len(samples) / RATE_HZ),) if len(utterance.words) == 1 else None, utterance.name)
+
+
+def string_together(words: Sequence[Array], pauses_s: Sequence[float], gap: Gap, rng: np.random.Generator) -> Speech:
+    """Words with a pause before each and one after the last."""
+    pauses = [round(pause * RATE_HZ) for pause in pauses_s]
+    samples = np.zeros(sum(pauses) + sum(map(len, words)), np.float32)
+    boundaries, position = [], 0
+    for word, pause in zip(words, pauses, strict=False):
+        start, position = position + pause, position + pause + len(word)
+        samples[start:position] = word
+        boundaries.append((start / RATE_HZ, position / RATE_HZ))
+    if gap == "room":
+        # It runs under the words too, as a room does. Noise in the gaps alone would mark their edges.
+        level = math.sqrt(float(samples @ samples) / sum(map(len, words))) * 10 ** (-_ROOM_BELOW_SPEECH_DB / 20)
+        samples += rng.standard_normal(len(samples), np.float32) * np.float32(level)
+    return Speech(samples, tuple(boundaries))
+
+
+def make_trials(utterances: Sequence[Utterance], modality: Modality, seed: int) -> list[Trial]:
+    """`single` and chains use one-word recordings only. A speaker with too few for a chain gets none."""
+    if not isinstance(modality, Recorded):
+        utterances = [utterance for utterance in utterances if len(utterance.words) == 1]
+    if isinstance(modality, Chain):
+        drawn = {
+            f"{speaker}#{number}": parts
+            for speaker, said in by_speaker(utterances).items()
+            for number, parts in enumerate(_draw_chains(said, modality.length, rng_for(seed, "chains", speaker)))
+        }
+    else:
+        drawn = {utterance.id: (utterance,) for utterance in utterances}
+    return [Trial(name, modality, parts, seed_for(seed, "trial", name)) for name, parts in drawn.items()]
+
+
+def _draw_chains(said: list[Utterance], length: int, rng: np.random.Generator) -> list[tuple[Utterance, ...]]:
+    if len(said) < length:
+        return []
+    count = min(_MOST_CHAINS_A_SPEAKER, math.ceil(_CHAINS_A_CLIP_SERVES_IN * len(said) / length))
+    return [tuple(said[index] for index in rng.choice(len(said), length, replace=False)) for _ in range(count)]

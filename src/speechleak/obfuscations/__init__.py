@@ -1,0 +1,1 @@
+"""The methods that turn speech into a release."""

@@ -1,0 +1,36 @@
+"""Duty cycling: the microphone is on for only a part of the time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from speechleak.audio.releases import Release, Waveform
+from speechleak.base.errors import SpeechleakError
+from speechleak.obfuscations.method import Context, Method, check_milliseconds, in_samples
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drop(Method):
+    """The start of each period is kept, and the rest becomes silence."""
+
+    keep_ms: float
+    every_ms: float
+
+    name = "drop"
+    keeps_time = True
+
+    def __post_init__(self) -> None:
+        check_milliseconds(self.keep_ms)
+        check_milliseconds(self.every_ms)
+        if self.keep_ms >= self.every_ms:
+            raise SpeechleakError("'keep' must be shorter than 'every', or nothing is dropped.")
+
+    def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
+        position = 0
+        for chunk in chunks:
+            phase = (position + np.arange(len(chunk.samples))) % in_samples(self.every_ms, chunk.rate_hz)
+            samples = chunk.samples.copy()
+            samples[phase >= in_samples(self.keep_ms, chunk.rate_hz)] = 0
+            position += len(samples)
+            yield replace(chunk, samples=samples, bits=chunk.bits * self.keep_ms / self.every_ms)

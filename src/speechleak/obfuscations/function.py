@@ -1,0 +1,57 @@
+"""A user's own function, `f(samples, rate_hz, rng, **options)`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from speechleak.audio.releases import Features, Release, Waveform, values, with_values
+from speechleak.base.errors import SpeechleakError
+from speechleak.base.plugins import Plugin
+from speechleak.obfuscations.method import Context, Method
+
+
+@dataclass(frozen=True)
+class Function(Method):
+    """It returns an array at the same rate, or a release."""
+
+    plugin: Plugin
+
+    name = "function"
+    runs_code = True
+
+    def apply(self, mono: Waveform, context: Context) -> Release:
+        function = self.plugin.load()
+        try:
+            # A copy, since the function may work in place.
+            result = function(mono.samples.copy(), mono.rate_hz, context.rng, **self.plugin.arguments)
+            return checked(result if isinstance(result, Waveform | Features) else with_values(mono, result))
+        except Exception as error:
+            raise SpeechleakError(f"{self.plugin} failed: {type(error).__name__}: {error}") from error
+
+    def describe(self, *, full: bool = False) -> str:
+        return str(self.plugin)
+
+    def fingerprint(self) -> str:
+        return self.plugin.fingerprint()
+
+
+def checked(release: Release) -> Release:
+    """A release from outside, as a fresh float32 array that is no view of anything clean."""
+    numbers = np.asarray(values(release))
+    if numbers.dtype.kind not in "biuf" or not numbers.ndim or not numbers.size:
+        raise SpeechleakError(f"it gave {'nothing' if not numbers.size else 'no array of real numbers'}.")
+    if not np.isfinite(numbers).all():
+        raise SpeechleakError("it gave values that are not numbers (NaN or infinity).")
+    if not release.rate_hz > 0:
+        raise SpeechleakError(f"it gave a rate of {release.rate_hz} Hz.")
+    if isinstance(release, Features):
+        return with_values(release, numbers.reshape(len(numbers), -1).astype(np.float32))
+    if numbers.ndim > 1:
+        raise SpeechleakError(f"it gave an array of shape {numbers.shape}. Return Features(frames, rate_hz) for frames.")
+    return with_values(release, as_float(numbers))
+
+
+def as_float(samples: np.typing.NDArray[np.generic]) -> np.typing.NDArray[np.float32]:
+    """16-bit and 32-bit integers are PCM, and are scaled to ±1."""
+    scale = 2.0 ** (1 - 8 * samples.itemsize) if samples.dtype in (np.int16, np.int32) else 1
+    return samples.astype(np.float32) * np.float32(scale)

@@ -1,0 +1,93 @@
+"""What every obfuscation method is."""
+
+import copy
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from speechleak.audio.releases import Array, Release, Waveform, join, values, with_values
+from speechleak.base import specs
+from speechleak.base.errors import SpeechleakError
+from speechleak.corpora.trials import Boundaries
+
+SHORTEST_MS = 1
+LONGEST_MS = 60_000
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a method may know beside the audio."""
+
+    rng: np.random.Generator
+    boundaries: Boundaries | None = None
+    name: str = ""
+    must_change: bool = False
+    """Set when someone relies on the output. An audit leaves it unset, and measures what a device would do."""
+
+
+class Method:
+    """A frozen dataclass of settings with `apply`, or with `stream` if it can work in bounded memory."""
+
+    name: ClassVar[str]
+    gives_audio: ClassVar[bool] = True
+    keeps_time: ClassVar[bool] = False
+    """Every moment of the release stems from the same moment of the speech."""
+    costly: ClassVar[bool] = False
+    """Much slower than a training step, so attackers reuse each release."""
+    runs_code: ClassVar[bool] = False
+
+    def apply(self, mono: Waveform, context: Context) -> Release:
+        raise NotImplementedError
+
+    def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
+        """By default the whole recording at once, each channel with the same random draws."""
+        whole = join(chunks)
+        if whole.samples.ndim == 1:
+            yield self.apply(whole, context)
+            return
+        releases = [
+            self.apply(with_values(whole, channel.copy()), replace(context, rng=copy.deepcopy(context.rng)))
+            for channel in whole.samples.T
+        ]
+        if len({values(release).shape for release in releases}) > 1:
+            raise SpeechleakError(f"{self.describe()} gave the channels different lengths.")
+        yield with_values(releases[0], np.stack([values(release) for release in releases], axis=1))
+
+    def describe(self, *, full: bool = False) -> str:
+        return specs.describe(self.name, self, full=full)
+
+    def fingerprint(self) -> str:
+        """Changes whenever the method's output might."""
+        return self.describe(full=True)
+
+
+def check_milliseconds(value: float, shortest: float = SHORTEST_MS) -> None:
+    if 0 < value < shortest:
+        guess = f" Did you mean {value * 1000:g}?" if shortest <= value * 1000 <= LONGEST_MS else ""
+        raise SpeechleakError(f"Lengths are in milliseconds, and {value:g} ms is under {shortest:g}.{guess}")
+    if not 0 < value <= LONGEST_MS:
+        raise SpeechleakError(f"{value:g} ms is outside the range of {shortest:g} to {LONGEST_MS} ms.")
+
+
+def in_samples(milliseconds: float, rate_hz: int) -> int:
+    return max(1, round(milliseconds * rate_hz / 1000))
+
+
+def in_multiples(chunks: Iterable[Array], size: int) -> Iterator[Array]:
+    """The same samples in pieces that are multiples of `size` long, but for the last."""
+    waiting: list[Array] = []
+    for chunk in chunks:
+        if (count := sum(map(len, waiting))) >= size:
+            ready = np.concatenate(waiting)
+            yield ready[: count - count % size]
+            waiting = [ready[count - count % size :]]
+        waiting.append(chunk)
+    yield np.concatenate(waiting) if len(waiting) > 1 else waiting[0]
+
+
+def samples_of(chunks: Iterator[Waveform]) -> tuple[Waveform, Iterator[Array]]:
+    """The first chunk, which tells the format, and the samples of all."""
+    first = next(chunks)
+    return first, (chunk.samples for part in ([first], chunks) for chunk in part)

@@ -1,0 +1,127 @@
+"""Specs such as `resample:800+shred:100`, and what they do."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from speechleak.audio.releases import RATE_HZ, Release, Waveform, join, values
+from speechleak.base import specs
+from speechleak.base.errors import SpeechleakError, unknown
+from speechleak.base.plugins import Plugin
+from speechleak.base.seeds import fingerprint
+from speechleak.corpora.trials import Speech
+from speechleak.obfuscations.drop import Drop
+from speechleak.obfuscations.folder import Folder
+from speechleak.obfuscations.function import Function
+from speechleak.obfuscations.mcadams import McAdams
+from speechleak.obfuscations.melbands import MelBands
+from speechleak.obfuscations.method import Context, Method
+from speechleak.obfuscations.program import Program
+from speechleak.obfuscations.resample import Resample
+from speechleak.obfuscations.reverse import Reverse
+from speechleak.obfuscations.shred import Shred
+from speechleak.obfuscations.smooth import Smooth
+
+METHODS: dict[str, type[Method]] = {kind.name: kind for kind in (Smooth, Resample, Shred, MelBands, McAdams, Reverse, Drop)}
+CLEAN = "none"
+
+
+@dataclass(frozen=True)
+class Obfuscation:
+    """Methods applied one after another. With none, it is the clean control."""
+
+    methods: tuple[Method, ...] = ()
+
+    @classmethod
+    def parse(cls, spec: str) -> "Obfuscation":
+        """Runs no user's code."""
+        try:
+            methods = tuple(_parse(spec.strip()))
+            for method in methods[:-1]:
+                if not method.gives_audio:
+                    raise SpeechleakError(f"{method.name} gives a spectrogram, so it must come last.")
+            if any(isinstance(method, Folder) for method in methods[1:]):
+                raise SpeechleakError("A folder stands for the device's whole output, so nothing can come before it.")
+        except SpeechleakError as error:
+            raise SpeechleakError(f"Obfuscation '{spec}': {error}") from error
+        return cls(methods)
+
+    def __str__(self) -> str:
+        return self.describe()
+
+    def describe(self, *, full: bool = False) -> str:
+        return "+".join(method.describe(full=full) for method in self.methods) or CLEAN
+
+    def fingerprint(self) -> str:
+        return fingerprint([method.fingerprint() for method in self.methods])
+
+    @property
+    def shred(self) -> Shred | None:
+        return next((method for method in reversed(self.methods) if isinstance(method, Shred)), None)
+
+    @property
+    def folder(self) -> Folder | None:
+        return next((method for method in self.methods if isinstance(method, Folder)), None)
+
+    @property
+    def costly(self) -> bool:
+        return any(method.costly for method in self.methods)
+
+    @property
+    def keeps_time(self) -> bool:
+        return all(method.keeps_time for method in self.methods)
+
+    @property
+    def runs_code(self) -> bool:
+        return any(method.runs_code for method in self.methods)
+
+    def stream(self, chunks: Iterator[Release], context: Context) -> Iterator[Release]:
+        for method in self.methods:
+            chunks = _not_empty(method.stream(_audio_only(chunks, method), context), method)
+        return chunks
+
+    def release(self, speech: Speech, rng: np.random.Generator) -> Release:
+        """What a device lets out for one trial."""
+        context = Context(rng, speech.boundaries, speech.name)
+        return join(self.stream(iter([Waveform(speech.samples, RATE_HZ)]), context))
+
+
+def _audio_only(chunks: Iterator[Release], method: Method) -> Iterator[Waveform]:
+    for chunk in chunks:
+        if not isinstance(chunk, Waveform):
+            raise SpeechleakError(f"{method.describe()} needs audio, but the step before it gives frames.")
+        yield chunk
+
+
+def _not_empty(pieces: Iterator[Release], method: Method) -> Iterator[Release]:
+    empty = True
+    for piece in pieces:
+        if len(values(piece)):
+            empty = False
+            yield piece
+    if empty:
+        raise SpeechleakError(f"The audio is too short for {method.describe()}.")
+
+
+def _parse(spec: str) -> Iterator[Method]:
+    # A command or a path may hold any sign, so either takes the rest of the spec.
+    if spec.startswith("folder:"):
+        written = spec.removeprefix("folder:").strip()
+        yield Folder(written, Path(written).expanduser().absolute())
+        return
+    first, *rest = re.split(r"\s*\+\s*(?=[^\W\d])", spec, maxsplit=1)
+    name, items = specs.split(first)
+    if name.lower() in METHODS:
+        yield specs.build(METHODS[name.lower()], items)
+    elif plugin := name != Program.name and Plugin.parse(first):
+        yield Function(plugin)
+    elif name == Program.name or "{in}" in spec or "{out}" in spec:
+        yield Program.parse(spec)
+        return
+    elif name.lower() != CLEAN or items:
+        raise unknown("method", name, [*METHODS, CLEAN, "run", "folder"])
+    for remainder in rest:
+        yield from _parse(remainder)

@@ -1,0 +1,95 @@
+"""Any program that reads `{in}` and writes `{out}`."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from speechleak.audio.files import BadAudioError, read_release, write_release
+from speechleak.audio.releases import Release, Waveform, values
+from speechleak.base import specs
+from speechleak.base.errors import SpeechleakError
+from speechleak.base.seeds import fingerprint
+from speechleak.base.storage import file_digest
+from speechleak.obfuscations.function import checked
+from speechleak.obfuscations.method import Context, Method
+
+TIMEOUT_S = 60
+_SPEC = re.compile(r"(?:run(?:,\s*timeout=([^:]+))?:)?(.*)", re.DOTALL)
+_OUTPUT = re.compile(r"\{out\}(\.\w+)?")
+
+
+@dataclass(frozen=True)
+class Program(Method):
+    """Runs without a shell. `{in}` is a WAV file; so is `{out}`, unless a suffix follows, as in `{out}.opus`."""
+
+    arguments: tuple[str, ...]
+    timeout_s: float
+    folder: Path
+
+    name = "run"
+    costly = True
+    runs_code = True
+
+    @classmethod
+    def parse(cls, spec: str) -> "Program":
+        timeout, command = _SPEC.fullmatch(spec).groups()  # type: ignore[union-attr]
+        if "{in}" not in command or "{out}" not in command:
+            raise SpeechleakError("A program needs both {in} and {out} among its arguments.")
+        lexer = shlex.shlex(command, posix=True)
+        lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""  # Windows paths keep their backslashes.
+        try:
+            arguments = tuple(lexer)
+        except ValueError as error:
+            raise SpeechleakError(f"{error}.") from error
+        return cls(arguments, specs.quantity(timeout.removesuffix("s")) if timeout else TIMEOUT_S, Path.cwd())
+
+    def describe(self, *, full: bool = False) -> str:
+        timeout = f",timeout={self.timeout_s:g}" if self.timeout_s != TIMEOUT_S else ""
+        words = (word if re.fullmatch(r"""[^\s'"]+""", word) else shlex.quote(word) for word in self.arguments)
+        return f"run{timeout}:{' '.join(words)}"
+
+    def fingerprint(self) -> str:
+        """Covers the program and every script or other file that its arguments name."""
+        named = [self.folder / argument for argument in self.arguments[1:] if len(argument) < 255]
+        files = [self._executable(), *filter(Path.is_file, named)]
+        return fingerprint(self.arguments, [file_digest(path) for path in files])
+
+    def apply(self, mono: Waveform, context: Context) -> Release:
+        suffix = next(match[1] or ".wav" for argument in self.arguments if (match := _OUTPUT.search(argument)))
+        with tempfile.TemporaryDirectory(prefix="speechleak-") as scratch:
+            source, target = Path(scratch, "in.wav"), Path(scratch, f"out{suffix}")
+            write_release(source, [mono])
+            self._run([_OUTPUT.sub(lambda _: str(target), word).replace("{in}", str(source)) for word in self.arguments])
+            try:
+                release = checked(read_release(target))
+            except BadAudioError as error:
+                raise SpeechleakError(f"The output of '{self.describe()}' {error.problem}.") from error
+            if mono.samples.any() and not values(release).any():
+                raise SpeechleakError(f"'{self.describe()}' wrote only silence. That is a failure, not privacy.")
+            if isinstance(release, Waveform) and suffix != ".wav":
+                return replace(release, bits=min(16, 8 * target.stat().st_size / len(release.samples)))
+            return release
+
+    def _executable(self) -> Path:
+        found = shutil.which(self.arguments[0]) or shutil.which(self.folder / self.arguments[0])
+        if not found:
+            raise SpeechleakError(f"The program '{self.arguments[0]}' is not installed, or not on the PATH.")
+        return Path(found).absolute()
+
+    def _run(self, arguments: list[str]) -> None:
+        try:
+            done = subprocess.run(
+                [self._executable(), *arguments[1:]],
+                cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=self.timeout_s, check=False,
+            )  # fmt: skip
+        except subprocess.TimeoutExpired as error:
+            raise SpeechleakError(
+                f"'{self.describe()}' timed out after {self.timeout_s:g} s. Allow more with run,timeout=SECONDS:…"
+            ) from error
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip()[-500:]
+            raise SpeechleakError(f"'{self.describe()}' failed with exit status {done.returncode}. {said}")
