@@ -55,7 +55,9 @@ def flite(voice: str, text: str, rng: np.random.Generator) -> Waveform:
 
 
 def piper(voice: PiperVoice, text: str, rng: np.random.Generator) -> Waveform:
-    said = next(iter(voice.synthesize(text.capitalize(), SynthesisConfig(length_scale=rng.uniform(0.95, 1.3)))))
+    said = next(
+        iter(voice.synthesize(text.capitalize(), SynthesisConfig(length_scale=rng.uniform(0.95, 1.3))))
+    )
     return Waveform(said.audio_float_array, said.sample_rate)
 
 
@@ -95,7 +97,12 @@ def main() -> None:
                 })  # fmt: skip
         # One file a voice, since a container for each clip would outweigh the audio.
         soundfile.write(
-            FOLDER / f"{speaker}.opus", np.concatenate(pieces), RATE_HZ, "OPUS", format="OGG", compression_level=0.9
+            FOLDER / f"{speaker}.opus",
+            np.concatenate(pieces),
+            RATE_HZ,
+            "OPUS",
+            format="OGG",
+            compression_level=0.9,
         )
     write_table(FOLDER / "manifest.csv", list(rows[0]), rows)
 

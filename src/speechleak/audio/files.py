@@ -6,13 +6,22 @@ import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
 
-from speechleak.audio.releases import Features, Release, Spectrogram, Waveform, join, mono, values, with_values
+from speechleak.audio.releases import (
+    Features,
+    Release,
+    Spectrogram,
+    Waveform,
+    join,
+    mono,
+    values,
+    with_values,
+)
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.storage import replacing, visible_files
 
@@ -100,7 +109,9 @@ def read_chunks(path: Path, start_s: float = 0, end_s: float | None = None) -> I
             raise BadAudioError(path, "is truncated")
 
 
-def read_mono(path: Path, start_s: float = 0, end_s: float | None = None, channel: int | None = None) -> Waveform:
+def read_mono(
+    path: Path, start_s: float = 0, end_s: float | None = None, channel: int | None = None
+) -> Waveform:
     """The channels' mean, or the one numbered `channel`, counting from 1."""
     chunks = list(read_chunks(path, start_s, end_s))
     if not chunks:
@@ -165,7 +176,7 @@ def _write_frames(path: Path, first: Features, rest: Iterator[Release], spec: st
             spool.seek(0)
             while data := spool.read(_CHUNK_VALUES):
                 member.write(data)
-        settings = {key: value for key, value in asdict(first).items() if key != "frames"}
+        settings: dict[str, Any] = {key: value for key, value in vars(first).items() if key != "frames"}
         for key, value in (settings | {"obfuscation": spec, "format": RELEASE_FORMAT}).items():
             with archive.open(f"{key}.npy", "w") as member:
                 np.save(member, value)
@@ -186,4 +197,6 @@ def read_release(path: Path | str) -> Release:
     except BadAudioError:
         raise
     except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise BadAudioError(path, f"is not a release with 'frames' or 'power', and 'rate_hz' ({error})") from error
+        raise BadAudioError(
+            path, f"is not a release with 'frames' or 'power', and 'rate_hz' ({error})"
+        ) from error

@@ -26,7 +26,10 @@ def burg_stages(segments: Array, order: int, *, pooled: bool = False) -> Iterato
     yield filters
     for stage in range(1, min(order, len(forward) // 2) + 1):
         if pooled:
-            product, energy = np.vdot(forward, backward), np.vdot(forward, forward) + np.vdot(backward, backward)
+            product, energy = (
+                np.vdot(forward, backward),
+                np.vdot(forward, forward) + np.vdot(backward, backward),
+            )
         else:
             product = np.einsum("ij,ij->j", forward, backward)
             energy = np.einsum("ij,ij->j", forward, forward) + np.einsum("ij,ij->j", backward, backward)

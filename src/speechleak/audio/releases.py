@@ -76,7 +76,7 @@ def values(release: Release) -> Array:
 
 def with_values(release: AnyRelease, new: Array) -> AnyRelease:
     name = "samples" if isinstance(release, Waveform) else "frames"
-    return replace(release, **{name: new})  # type: ignore[arg-type, return-value]
+    return replace(release, **{name: new})  # type: ignore[arg-type]
 
 
 def join(pieces: Iterable[AnyRelease]) -> AnyRelease:

@@ -37,7 +37,7 @@ def audible(release: Waveform | Spectrogram) -> Array:
     magnitude = np.sqrt(restored_power(release))
     window = spectra.window(spectra.WINDOW, spectra.HAMMING)
     weight = overlap_add(np.tile(window**2, (len(magnitude) + 1, 1)), spectra.HOP)[: -spectra.HOP]
-    samples = np.random.default_rng(0).standard_normal(len(weight), np.float32)
+    samples: Array = np.random.default_rng(0).standard_normal(len(weight), np.float32)
     for _ in range(_GRIFFIN_LIM_ROUNDS):
         frames = spectra.centred(samples, spectra.WINDOW, spectra.HOP)[: len(magnitude)]
         spectrum = scipy.fft.rfft(frames * window, spectra.FFT)

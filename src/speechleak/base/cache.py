@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from speechleak.base.errors import unknown
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import file_digest, visible_files
 
@@ -45,9 +46,15 @@ def size_bytes(name: str) -> int:
     return sum(path.stat().st_size for path in (root() / name).rglob("*") if path.is_file())
 
 
-def clear(name: str) -> None:
-    if (root() / name).exists():
-        shutil.rmtree(root() / name)
+def clear(names: list[str]) -> int:
+    """Returns the bytes freed."""
+    for name in set(names) - set(SECTIONS):
+        raise unknown("part of the cache", name, SECTIONS)
+    freed = sum(map(size_bytes, names))
+    for name in names:
+        if (root() / name).exists():
+            shutil.rmtree(root() / name)
+    return freed
 
 
 @cache

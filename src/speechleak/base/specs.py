@@ -28,8 +28,9 @@ def options(items: Iterable[str]) -> dict[str, str]:
         key, _, value = item.partition("=") if "=" in item else ("", "", item)
         if key.strip() in given:
             raise SpeechleakError(
-                f"'{key.strip()}' is given twice." if key else
-                f"'{item}' has no name. Give one value, with a decimal point, then options as name=value."
+                f"'{key.strip()}' is given twice."
+                if key
+                else f"'{item}' has no name. Give one value, with a decimal point, then options as name=value."
             )
         given[key.strip()] = value.strip()
     return given
@@ -89,8 +90,12 @@ def _option_name(field_name: str) -> str:
 
 
 def _convert(text: str, field_name: str, annotation: Any) -> object:
-    words = [word for part in (annotation, *get_args(annotation)) if get_origin(part) is Literal
-             for word in get_args(part)]
+    words = [
+        word
+        for part in (annotation, *get_args(annotation))
+        if get_origin(part) is Literal
+        for word in get_args(part)
+    ]
     if annotation is str:
         return text
     if text.lower() in words:

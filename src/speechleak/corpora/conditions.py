@@ -57,20 +57,26 @@ class Condition:
     """Impulse responses, or a reverberation time in seconds."""
 
     def __str__(self) -> str:
-        room = self.room and (f"room {self.room.name}" if isinstance(self.room, Sounds) else f"room {self.room:g} s")
+        room = self.room and (
+            f"room {self.room.name}" if isinstance(self.room, Sounds) else f"room {self.room:g} s"
+        )
         noise = self.noise and f"noise {self.noise.name} at {self.snr_db:g} dB"
         return ", ".join(str(part) for part in (room, noise) if part)
 
     def apply(self, speech: Speech, rng: np.random.Generator) -> Speech:
         samples = speech.samples
         if self.room:
-            response = self.room.draw(rng) if isinstance(self.room, Sounds) else simulated_room(self.room, rng)
+            response = (
+                self.room.draw(rng) if isinstance(self.room, Sounds) else simulated_room(self.room, rng)
+            )
             samples = reverberate(samples, response)
         if self.noise:
             # Against the words' power, so that longer pauses do not lower the noise.
             spoken_s = sum(end - start for start, end in speech.boundaries or [(0, len(samples) / RATE_HZ)])
             power = float(samples @ samples) / (spoken_s * RATE_HZ)
-            samples = samples + scaled_noise(self.noise.draw(rng), len(samples), power / 10 ** (self.snr_db / 10), rng)
+            samples = samples + scaled_noise(
+                self.noise.draw(rng), len(samples), power / 10 ** (self.snr_db / 10), rng
+            )
         if samples is speech.samples:
             return speech
         return replace(speech, samples=samples / max(1, np.abs(samples).max()))
@@ -78,7 +84,12 @@ class Condition:
 
 def scaled_noise(noise: Array, length: int, power: float, rng: np.random.Generator) -> Array:
     """A random stretch of the noise, looped if need be."""
-    stretch = noise.take(rng.integers(len(noise)) + np.arange(length), mode="wrap")
+    start = rng.integers(len(noise))
+    stretch = (
+        noise[start : start + length]
+        if start + length <= len(noise)
+        else np.resize(np.roll(noise, -start), length)
+    )
     return stretch * np.float32(np.sqrt(power * length / max(float(stretch @ stretch), 1e-20)))
 
 

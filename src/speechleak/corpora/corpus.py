@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from speechleak.audio.files import read_mono
-from speechleak.audio.releases import Array
+from speechleak.audio.releases import RATE_HZ, Array
 from speechleak.audio.resynthesis import at_rate
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import fingerprint
@@ -60,7 +60,9 @@ class Utterance:
         if self.sound.pack:
             # The cache may have been cleared since, or lie on another machine.
             with suppress(FileNotFoundError):
-                return np.fromfile(self.sound.pack, np.float32, self.sound.length, offset=4 * self.sound.offset)
+                return np.fromfile(
+                    self.sound.pack, np.float32, self.sound.length, offset=4 * self.sound.offset
+                )
         return at_rate(read_mono(self.path, self.start_s, self.end_s, self.channel))
 
     def trimmed(self) -> Array:
@@ -111,7 +113,8 @@ class Corpus:
         """Only the utterances with a sensitive word, each with its `words`."""
         pairs = zip(self.utterances, self.spelled(vocabulary), strict=True)
         return replace(
-            self, utterances=tuple(replace(u, words=words) for u, words in pairs if vocabulary.sensitive(words))
+            self,
+            utterances=tuple(replace(u, words=words) for u, words in pairs if vocabulary.sensitive(words)),
         )
 
 
@@ -120,6 +123,10 @@ def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:
     for utterance in utterances:
         grouped[utterance.speaker].append(utterance)
     return dict(sorted(grouped.items()))
+
+
+def hours_of(utterances: Iterable[Utterance]) -> float:
+    return sum(utterance.sound.length for utterance in utterances) / RATE_HZ / 3600
 
 
 def content_fingerprint(utterances: Iterable[Utterance]) -> str:

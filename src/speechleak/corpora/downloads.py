@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
 from speechleak.base import cache
-from speechleak.base.errors import SpeechleakError
+from speechleak.base.errors import SpeechleakError, unknown
 
 _ATTEMPTS = 2
 
@@ -56,6 +56,8 @@ def is_fetched(name: str) -> bool:
 
 def fetch(name: str) -> Path:
     """The corpus's folder. It appears only once the archive is whole, checked and unpacked."""
+    if name not in DOWNLOADS:
+        raise unknown("corpus", name, DOWNLOADS)
     with cache.entry("downloads", _folder_name(name)) as folder:
         attempts_left = _ATTEMPTS
         while not folder.is_dir():
@@ -81,7 +83,11 @@ def _fetch_into(folder: Path, name: str, download: Download) -> None:
     pooch.get_logger().setLevel("WARNING")
     with _scratch(folder.with_name(f".{folder.name}.partial")) as scratch, _Bar(name) as bar:
         archive = pooch.retrieve(
-            download.url, download.sha256, "archive", scratch, downloader=pooch.HTTPDownloader(progressbar=bar)
+            download.url,
+            download.sha256,
+            "archive",
+            scratch,
+            downloader=pooch.HTTPDownloader(progressbar=bar),
         )
         with tarfile.open(archive) as packed:
             # This filter refuses members and links that point outside the folder.

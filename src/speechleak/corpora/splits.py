@@ -34,7 +34,9 @@ def splits(corpus: Corpus, seed: int, folds: int | None = None) -> list[Split]:
         tested = [set(speakers[:count])]
     else:
         if folds and folds > len(speakers):
-            raise SpeechleakError(f"--folds {folds} needs as many speakers; {corpus.name} has {len(speakers)}.")
+            raise SpeechleakError(
+                f"--folds {folds} needs as many speakers; {corpus.name} has {len(speakers)}."
+            )
         folds, own = folds or DEFAULT_FOLDS, {}
         tested = [set(speakers[fold::folds]) for fold in range(folds)]
     return [_split(corpus, test, own, (seed, fold)) for fold, test in enumerate(tested)]
@@ -64,20 +66,30 @@ def own_roles(corpus: Corpus) -> dict[str, str]:
     spellings: dict[str, str] = {}
     for speaker, named in roles.items():
         if (other := spellings.setdefault(speaker.casefold(), speaker)) != speaker:
-            raise SpeechleakError(f"{corpus.name} has speakers '{other}' and '{speaker}'. Spell one speaker one way.")
+            raise SpeechleakError(
+                f"{corpus.name} has speakers '{other}' and '{speaker}'. Spell one speaker one way."
+            )
         if len(named) > 1:
             sides = " and ".join(sorted(role or "no split" for role in named))
-            raise SpeechleakError(f"Speaker '{speaker}' of {corpus.name} is in {sides}. Give each speaker one split.")
+            raise SpeechleakError(
+                f"Speaker '{speaker}' of {corpus.name} is in {sides}. Give each speaker one split."
+            )
     own = {speaker: role for speaker, (role,) in roles.items() if role}
     if own and (without := [speaker for speaker in roles if speaker not in own]):
-        raise SpeechleakError(f"{corpus.name} gives no split for speaker {some(without)}, but does for others.")
+        raise SpeechleakError(
+            f"{corpus.name} gives no split for speaker {some(without)}, but does for others."
+        )
     return own
 
 
-def shared_audio(first: Iterable[Utterance], second: Iterable[Utterance]) -> list[tuple[Utterance, Utterance]]:
+def shared_audio(
+    first: Iterable[Utterance], second: Iterable[Utterance]
+) -> list[tuple[Utterance, Utterance]]:
     """Pairs with the same samples, one from each side."""
     heard = {utterance.sound.digest: utterance for utterance in second}
-    return [(utterance, heard[utterance.sound.digest]) for utterance in first if utterance.sound.digest in heard]
+    return [
+        (utterance, heard[utterance.sound.digest]) for utterance in first if utterance.sound.digest in heard
+    ]
 
 
 def _shuffled(speakers: Sequence[str], *purpose: object) -> list[str]:
@@ -94,4 +106,6 @@ def _split(corpus: Corpus, test: set[str], own: dict[str, str], purpose: tuple[i
             f"{corpus.name} has too few speakers ({len(corpus.speakers)}) to train, validate and test on different "
             "ones. Add speakers, or train on another corpus with --train-corpus."
         )
-    return Split(*(tuple(u for u in corpus.utterances if u.speaker in role) for role in (train, validation, test)))
+    return Split(
+        *(tuple(u for u in corpus.utterances if u.speaker in role) for role in (train, validation, test))
+    )

@@ -78,7 +78,8 @@ def _examine(utterance: Utterance) -> tuple[Array, Sound] | str:
         end_s = utterance.end_s or (seconds_of(utterance.path) if is_large else 0)
         if end_s - utterance.start_s > LONGEST_S or len(samples := utterance.samples()) > LONGEST_S * RATE_HZ:
             raise BadAudioError(
-                utterance.path, f"is over the limit of {LONGEST_S} s a trial; give spans with start,end in a manifest"
+                utterance.path,
+                f"is over the limit of {LONGEST_S} s a trial; give spans with start,end in a manifest",
             )
         if len(samples) < SHORTEST_S * RATE_HZ:
             raise BadAudioError(utterance.path, f"is too short for a word (under {SHORTEST_S} s)")
@@ -98,7 +99,9 @@ def speech_span(samples: Array) -> tuple[int, int]:
     active = np.flatnonzero(sounding)
     stretches = np.split(active, np.flatnonzero(np.diff(active) > _LONGEST_STOP_FRAMES) + 1)
     word = max(stretches, key=lambda stretch: (10 ** (loudness[stretch] / 20)).sum())
-    return int(max(0, word[0] - _MARGIN_FRAMES) * _FRAME), int(min(len(samples), (word[-1] + 1 + _MARGIN_FRAMES) * _FRAME))
+    return int(max(0, word[0] - _MARGIN_FRAMES) * _FRAME), int(
+        min(len(samples), (word[-1] + 1 + _MARGIN_FRAMES) * _FRAME)
+    )
 
 
 def _above_floor(level_db: Array) -> Array:

@@ -117,10 +117,14 @@ class Trial:
 
 def as_recorded(utterance: Utterance) -> Speech:
     samples = utterance.samples()
-    return Speech(samples, ((0, len(samples) / RATE_HZ),) if len(utterance.words) == 1 else None, utterance.name)
+    return Speech(
+        samples, ((0, len(samples) / RATE_HZ),) if len(utterance.words) == 1 else None, utterance.name
+    )
 
 
-def string_together(words: Sequence[Array], pauses_s: Sequence[float], gap: Gap, rng: np.random.Generator) -> Speech:
+def string_together(
+    words: Sequence[Array], pauses_s: Sequence[float], gap: Gap, rng: np.random.Generator
+) -> Speech:
     """Words with a pause before each and one after the last."""
     pauses = [round(pause * RATE_HZ) for pause in pauses_s]
     samples = np.zeros(sum(pauses) + sum(map(len, words)), np.float32)
@@ -131,7 +135,9 @@ def string_together(words: Sequence[Array], pauses_s: Sequence[float], gap: Gap,
         boundaries.append((start / RATE_HZ, position / RATE_HZ))
     if gap == "room":
         # It runs under the words too, as a room does. Noise in the gaps alone would mark their edges.
-        level = math.sqrt(float(samples @ samples) / sum(map(len, words))) * 10 ** (-_ROOM_BELOW_SPEECH_DB / 20)
+        level = math.sqrt(float(samples @ samples) / sum(map(len, words))) * 10 ** (
+            -_ROOM_BELOW_SPEECH_DB / 20
+        )
         samples += rng.standard_normal(len(samples), np.float32) * np.float32(level)
     return Speech(samples, tuple(boundaries))
 
@@ -144,7 +150,9 @@ def make_trials(utterances: Sequence[Utterance], modality: Modality, seed: int) 
         drawn = {
             f"{speaker}#{number}": parts
             for speaker, said in by_speaker(utterances).items()
-            for number, parts in enumerate(_draw_chains(said, modality.length, rng_for(seed, "chains", speaker)))
+            for number, parts in enumerate(
+                _draw_chains(said, modality.length, rng_for(seed, "chains", speaker))
+            )
         }
     else:
         drawn = {utterance.id: (utterance,) for utterance in utterances}
@@ -155,4 +163,6 @@ def _draw_chains(said: list[Utterance], length: int, rng: np.random.Generator) -
     if len(said) < length:
         return []
     count = min(_MOST_CHAINS_A_SPEAKER, math.ceil(_CHAINS_A_CLIP_SERVES_IN * len(said) / length))
-    return [tuple(said[index] for index in rng.choice(len(said), length, replace=False)) for _ in range(count)]
+    return [
+        tuple(said[index] for index in rng.choice(len(said), length, replace=False)) for _ in range(count)
+    ]

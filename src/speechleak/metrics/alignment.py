@@ -34,7 +34,9 @@ class Aligner:
         """
         spoken, guessed = lengths(references), lengths(guesses)
         k = int(spoken.max(initial=0)) + 1
-        total = cpdist(references, guesses, scorer=Levenshtein.distance, scorer_kwargs={"weights": (k, k, k + 1)})
+        total = cpdist(
+            references, guesses, scorer=Levenshtein.distance, scorer_kwargs={"weights": (k, k, k + 1)}
+        )
         edits, substitutions = np.divmod(total.astype(np.int64), k)
         missed = substitutions + (edits - substitutions + spoken - guessed) // 2
         if others := {code for word, code in self._codes.items() if word not in self.vocabulary}:
@@ -49,7 +51,7 @@ class Aligner:
         near = {code: targets for code, targets in near.items() if targets}
         fuzzy = missed.copy()
         if near:
-            for pair in np.flatnonzero(missed):
+            for pair in np.flatnonzero(missed).tolist():
                 if not near.keys().isdisjoint(guesses[pair]):
                     fuzzy[pair] = min(missed[pair], self._missed(references[pair], guesses[pair], near))
         return fuzzy

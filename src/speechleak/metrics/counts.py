@@ -1,5 +1,6 @@
 """Every count that the metrics need, trial by trial, as guessed and by chance."""
 
+import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -52,18 +53,25 @@ def count(
         }
 
     counted = compare(spoken, secrets)
-    shuffled = [
-        compare(_put_back(others, spoken, secrets), others) for others in _shuffles(secrets)
-    ]
-    words, strings = lengths(secrets), np.sign(lengths(secrets))
-    return TrialCounts(
-        counted,
-        {name: strings if name.startswith("string") else words for name in counted} | {"wer": lengths(spoken)},
-        {name: np.mean([shuffle[name] for shuffle in shuffled], axis=0) for name in counted},
+    rounds = int(np.clip(_CHANCE_WORDS // max(1, sum(map(len, secrets))), 1, _MOST_SHUFFLES))
+    shuffled = [compare(_put_back(others, spoken, secrets), others) for others in _shuffles(secrets, rounds)]
+    by_chance = {name: np.mean([shuffle[name] for shuffle in shuffled], axis=0) for name in counted}
+    # `order` holds a guess against its own words in random order, which tells whether their order leaks.
+    jumble = random.Random(0)
+    jumbled = (
+        ["".join(jumble.sample(guess, len(guess))) if len(guess) > 1 else guess for guess in firsts]
+        for _ in range(rounds)
     )
+    counted["order"] = counted["leak"]
+    by_chance["order"] = np.mean([aligner.errors(secrets, guesses)[1] for guesses in jumbled], axis=0)
+    words, strings = lengths(secrets), np.sign(lengths(secrets))
+    out_of = {name: strings if name.startswith("string") else words for name in counted} | {
+        "wer": lengths(spoken)
+    }
+    return TrialCounts(counted, out_of, by_chance)
 
 
-def _shuffles(secrets: list[str]) -> Iterator[list[str]]:
+def _shuffles(secrets: list[str], rounds: int) -> Iterator[list[str]]:
     """The references' words dealt to other trials.
 
     Strings of a common length swap whole. That keeps what they share, such as an area code or a lack of
@@ -75,7 +83,7 @@ def _shuffles(secrets: list[str]) -> Iterator[list[str]]:
     common = [group for group in groups if len(group) >= _STRINGS_TO_SWAP]
     rare = [trial for group in groups if len(group) < _STRINGS_TO_SWAP for trial in group]
     pool = list("".join(secrets[trial] for trial in rare))
-    for _ in range(int(np.clip(_CHANCE_WORDS // max(1, sizes.sum()), 1, _MOST_SHUFFLES))):
+    for _ in range(rounds):
         dealt = np.array(secrets, object)
         for group in common:
             dealt[group] = dealt[rng.permutation(group)]

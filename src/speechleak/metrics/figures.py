@@ -33,7 +33,7 @@ def rate(metric: str, rows: Counts, *, pooled: bool = False) -> Estimate:
             rows = rows / rows[:, 1:2]
     totals = rows.sum(axis=0)
     chance = float(percent(totals[2], totals[1])) if len(totals) > 2 else None
-    if metric in LEAKS:
+    if metric in (*LEAKS, "order"):
         assert chance is not None
         value, error = bootstrap(rows, lambda sums: percent(sums[:, 2] - sums[:, 0], sums[:, 2]))
         return Leak(float(value), float(error), len(rows), share_of, 0.0, chance)
@@ -41,7 +41,9 @@ def rate(metric: str, rows: Counts, *, pooled: bool = False) -> Estimate:
     return Estimate(float(value), float(error), len(rows), share_of, chance)
 
 
-def figure(metric: str, counts: TrialCounts, speakers: Sequence[str], chosen: Counts | slice = slice(None)) -> Estimate:
+def figure(
+    metric: str, counts: TrialCounts, speakers: Sequence[str], chosen: Counts | slice = slice(None)
+) -> Estimate:
     """One metric over the chosen trials."""
     columns = (table[metric][chosen] for table in (counts.counted, counts.out_of, counts.by_chance))
     return rate(metric, by_speaker(np.asarray(speakers)[chosen].tolist(), *columns))

@@ -1,7 +1,7 @@
 """Intervals by bootstrap over speakers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import inf, sqrt
 
 import numpy as np
@@ -25,6 +25,7 @@ class Estimate:
     share_of: float = 0
     """If it is a share: of how many things. The interval is never tighter than theirs would be."""
     chance: float | None = None
+    limits: tuple[float, float] = field(default=(0, inf), kw_only=True)
 
     def bounds(self, alpha: float = 0.05) -> tuple[float, float] | None:
         """None for one speaker, who says nothing about others.
@@ -37,9 +38,13 @@ class Estimate:
         reach = float(stdtrit(self.speakers - 1, 1 - alpha / 2)) * self.error
         low, high = self.value - reach, self.value + reach
         if not self.share_of:
-            return max(low, 0), high
+            return max(low, self.limits[0]), min(high, self.limits[1])
         least, most = _wilson(self.value / 100, self.share_of, alpha)
         return max(min(low, 100 * least), 0), min(max(high, 100 * most), 100)
+
+    def __str__(self) -> str:
+        bounds = self.bounds()
+        return f"{self.value:z.1f}" + (f" [{bounds[0]:z.1f}, {bounds[1]:z.1f}]" if bounds else "")
 
     @property
     def ci_low(self) -> float | None:
@@ -81,10 +86,12 @@ def bootstrap(rows: Counts, statistic: Callable[[Counts], Counts]) -> tuple[Coun
     kinds, frequency = np.unique(rows, axis=0, return_counts=True)
     rng = rng_for("bootstrap")
     batch = max(1, _WEIGHTS_AT_ONCE // len(kinds))
-    sums = np.concatenate([
-        rng.multinomial(len(rows), frequency / len(rows), min(batch, DRAWS - done)) @ kinds.astype(float)
-        for done in range(0, DRAWS, batch)
-    ])
+    sums = np.concatenate(
+        [
+            rng.multinomial(len(rows), frequency / len(rows), min(batch, DRAWS - done)) @ kinds.astype(float)
+            for done in range(0, DRAWS, batch)
+        ]
+    )
     # The bootstrap's spread is too small by this factor.
     widening = sqrt(len(rows) / max(1, len(rows) - 1))
     return statistic(rows.sum(axis=0, keepdims=True))[0], statistic(sums).std(axis=0) * widening

@@ -31,6 +31,12 @@ class Scores:
             for name, estimate in vars(self).items()
         }
 
+    def __str__(self) -> str:
+        names = {"WER": self.wer, "DRER": self.drer, "fuzzy DRER": self.drer_fuzzy}
+        return "\n".join(
+            f"{name:12}{found or 'no sensitive word in the references'}" for name, found in names.items()
+        )
+
     def __getitem__(self, metric: str) -> dict[str, float | None]:
         return self.as_dict()[metric]
 
@@ -110,5 +116,6 @@ def read_id_lines(path: Path) -> dict[int, dict[str, str]]:
     lines = (line.split(maxsplit=1) for line in read_text(path).split("\n"))
     return {
         number: {"id": parts[0], "text": "".join(parts[1:]).strip()}
-        for number, parts in enumerate(lines, 1) if parts
+        for number, parts in enumerate(lines, 1)
+        if parts
     }

@@ -35,10 +35,16 @@ class Vocabulary:
     fuzzy_exceptions: Words = FUZZY_EXCEPTIONS
 
     @classmethod
-    def of(cls, entries: Iterable[str] | str | None, fuzzy_exceptions: Iterable[str] | None = None) -> "Vocabulary":
+    def of(
+        cls, entries: Iterable[str] | str | None, fuzzy_exceptions: Iterable[str] | None = None
+    ) -> "Vocabulary":
         """From what a user typed: words, `all`, or nothing for the digits."""
         exceptions = FUZZY_EXCEPTIONS if fuzzy_exceptions is None else split_words(" ".join(fuzzy_exceptions))
-        typed = DIGITS if entries is None else split_words(entries if isinstance(entries, str) else " ".join(entries))
+        typed = (
+            DIGITS
+            if entries is None
+            else split_words(entries if isinstance(entries, str) else " ".join(entries))
+        )
         if not typed:
             raise SpeechleakError("The word list is empty. Name the sensitive words, or 'all'.")
         if typed == ("all",):
@@ -62,7 +68,8 @@ class Vocabulary:
         if _DIGIT_WORDS.issuperset(plain):
             return tuple(plain)
         words = [
-            part for word in split_words(text)
+            part
+            for word in split_words(text)
             for part in ([word] if word in self._members else _GLUED_NUMERAL.findall(word))
         ]
         words = [word if word in self._members else _TITLES.get(word, word) for word in words]

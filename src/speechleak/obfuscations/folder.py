@@ -22,7 +22,6 @@ class Folder(Method):
     folder: Path
 
     name = "folder"
-    costly = True
 
     @cached_property
     def _files(self) -> dict[PurePosixPath, Path]:
@@ -31,7 +30,9 @@ class Folder(Method):
         found: dict[PurePosixPath, Path] = {}
         for path in visible_files(self.folder):
             if is_recording(path) or path.suffix.lower() == ".npz":
-                other = found.setdefault(PurePosixPath(path.relative_to(self.folder).with_suffix("").as_posix()), path)
+                other = found.setdefault(
+                    PurePosixPath(path.relative_to(self.folder).with_suffix("").as_posix()), path
+                )
                 if other != path:
                     raise SpeechleakError(f"Both {other} and {path} could be the release. Remove one.")
         return found

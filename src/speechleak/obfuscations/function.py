@@ -47,7 +47,9 @@ def checked(release: Release) -> Release:
     if isinstance(release, Features):
         return with_values(release, numbers.reshape(len(numbers), -1).astype(np.float32))
     if numbers.ndim > 1:
-        raise SpeechleakError(f"it gave an array of shape {numbers.shape}. Return Features(frames, rate_hz) for frames.")
+        raise SpeechleakError(
+            f"it gave an array of shape {numbers.shape}. Return Features(frames, rate_hz) for frames."
+        )
     return with_values(release, as_float(numbers))
 
 

@@ -29,7 +29,9 @@ class McAdams(Method):
 
     def __post_init__(self) -> None:
         if not 0.1 <= self.alpha <= 2 or self.alpha == 1:
-            raise SpeechleakError("The coefficient lies between 0.1 and 2, and 1 changes nothing. 0.8 is usual.")
+            raise SpeechleakError(
+                "The coefficient lies between 0.1 and 2, and 1 changes nothing. 0.8 is usual."
+            )
 
     def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
         first, pieces = samples_of(chunks)
@@ -59,5 +61,7 @@ class McAdams(Method):
             new_filters[:, 1:] -= pole[:, None] * new_filters[:, :-1]
         size = scipy.fft.next_fast_len(4 * frames.shape[1] + _ORDER)
         spectrum = scipy.fft.rfft(frames, size) * scipy.fft.rfft(filters, size)
-        warped = scipy.fft.irfft(spectrum / (scipy.fft.rfft(new_filters.real, size) + 1e-12), size)[:, : frames.shape[1]]
+        warped = scipy.fft.irfft(spectrum / (scipy.fft.rfft(new_filters.real, size) + 1e-12), size)[
+            :, : frames.shape[1]
+        ]
         return warped * (np.linalg.norm(frames, axis=1) / (np.linalg.norm(warped, axis=1) + 1e-20))[:, None]

@@ -25,7 +25,9 @@ from speechleak.obfuscations.reverse import Reverse
 from speechleak.obfuscations.shred import Shred
 from speechleak.obfuscations.smooth import Smooth
 
-METHODS: dict[str, type[Method]] = {kind.name: kind for kind in (Smooth, Resample, Shred, MelBands, McAdams, Reverse, Drop)}
+METHODS: dict[str, type[Method]] = {
+    kind.name: kind for kind in (Smooth, Resample, Shred, MelBands, McAdams, Reverse, Drop)
+}
 CLEAN = "none"
 
 
@@ -44,7 +46,9 @@ class Obfuscation:
                 if not method.gives_audio:
                     raise SpeechleakError(f"{method.name} gives a spectrogram, so it must come last.")
             if any(isinstance(method, Folder) for method in methods[1:]):
-                raise SpeechleakError("A folder stands for the device's whole output, so nothing can come before it.")
+                raise SpeechleakError(
+                    "A folder stands for the device's whole output, so nothing can come before it."
+                )
         except SpeechleakError as error:
             raise SpeechleakError(f"Obfuscation '{spec}': {error}") from error
         return cls(methods)

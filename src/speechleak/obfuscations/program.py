@@ -40,7 +40,11 @@ class Program(Method):
         if "{in}" not in command or "{out}" not in command:
             raise SpeechleakError("A program needs both {in} and {out} among its arguments.")
         lexer = shlex.shlex(command, posix=True)
-        lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""  # Windows paths keep their backslashes.
+        lexer.whitespace_split, lexer.escape, lexer.commenters = (
+            True,
+            "",
+            "",
+        )  # Windows paths keep their backslashes.
         try:
             arguments = tuple(lexer)
         except ValueError as error:
@@ -49,7 +53,9 @@ class Program(Method):
 
     def describe(self, *, full: bool = False) -> str:
         timeout = f",timeout={self.timeout_s:g}" if self.timeout_s != TIMEOUT_S else ""
-        words = (word if re.fullmatch(r"""[^\s'"]+""", word) else shlex.quote(word) for word in self.arguments)
+        words = (
+            word if re.fullmatch(r"""[^\s'"]+""", word) else shlex.quote(word) for word in self.arguments
+        )
         return f"run{timeout}:{' '.join(words)}"
 
     def fingerprint(self) -> str:
@@ -59,17 +65,26 @@ class Program(Method):
         return fingerprint(self.arguments, [file_digest(path) for path in files])
 
     def apply(self, mono: Waveform, context: Context) -> Release:
-        suffix = next(match[1] or ".wav" for argument in self.arguments if (match := _OUTPUT.search(argument)))
+        suffix = next(
+            match[1] or ".wav" for argument in self.arguments if (match := _OUTPUT.search(argument))
+        )
         with tempfile.TemporaryDirectory(prefix="speechleak-") as scratch:
             source, target = Path(scratch, "in.wav"), Path(scratch, f"out{suffix}")
             write_release(source, [mono])
-            self._run([_OUTPUT.sub(lambda _: str(target), word).replace("{in}", str(source)) for word in self.arguments])
+            self._run(
+                [
+                    _OUTPUT.sub(lambda _: str(target), word).replace("{in}", str(source))
+                    for word in self.arguments
+                ]
+            )
             try:
                 release = checked(read_release(target))
             except BadAudioError as error:
                 raise SpeechleakError(f"The output of '{self.describe()}' {error.problem}.") from error
             if mono.samples.any() and not values(release).any():
-                raise SpeechleakError(f"'{self.describe()}' wrote only silence. That is a failure, not privacy.")
+                raise SpeechleakError(
+                    f"'{self.describe()}' wrote only silence. That is a failure, not privacy."
+                )
             if isinstance(release, Waveform) and suffix != ".wav":
                 return replace(release, bits=min(16, 8 * target.stat().st_size / len(release.samples)))
             return release

@@ -22,23 +22,36 @@ MOST_CHANNELS = 64
 _KEYED_SAMPLES = 2**14
 
 
-def obfuscate(spec: str, samples: ArrayLike, rate: int, *, seed: int | None = None, name: str = "") -> Release:
+def obfuscate(
+    spec: str, samples: ArrayLike, rate: int, *, seed: int | None = None, name: str = ""
+) -> Release:
     """The release of audio given as samples, or samples × channels.
 
     Without a seed, shuffles are keyed from the operating system's entropy. With one, they also depend on
     the audio and on `name`, for which the command uses the file's name.
     """
     audio = np.asarray(samples)
-    if audio.dtype.kind not in "if" or audio.ndim not in (1, 2) or not audio.size or not np.isfinite(audio).all():
-        raise SpeechleakError("The audio must be a non-empty array of finite numbers: samples, or samples × channels.")
+    if (
+        audio.dtype.kind not in "if"
+        or audio.ndim not in (1, 2)
+        or not audio.size
+        or not np.isfinite(audio).all()
+    ):
+        raise SpeechleakError(
+            "The audio must be a non-empty array of finite numbers: samples, or samples × channels."
+        )
     if audio[0].size > MOST_CHANNELS:
-        raise SpeechleakError(f"An array of shape {audio.shape} has too many channels. Give samples × channels.")
+        raise SpeechleakError(
+            f"An array of shape {audio.shape} has too many channels. Give samples × channels."
+        )
     if rate <= 0 or rate != int(rate):
         raise SpeechleakError(f"The rate must be a positive whole number of hertz, not {rate}.")
     return join(_protect(Obfuscation.parse(spec), iter([Waveform(as_float(audio), int(rate))]), seed, name))
 
 
-def obfuscate_files(spec: str, source: Path, target: Path, seed: int | None = None) -> tuple[list[Path], list[Path]]:
+def obfuscate_files(
+    spec: str, source: Path, target: Path, seed: int | None = None
+) -> tuple[list[Path], list[Path]]:
     """Obfuscate a file or a folder tree. Returns the files written, and those left out as not audio."""
     obfuscation = Obfuscation.parse(spec)
     check_apart(source, target)
@@ -46,7 +59,14 @@ def obfuscate_files(spec: str, source: Path, target: Path, seed: int | None = No
         into_folder = target.is_dir() or not target.suffix
         if into_folder:
             check_apart(source, target / source.name)
-        written = _write(obfuscation, source, target / source.name if into_folder else target, source.name, seed, into_folder)
+        written = _write(
+            obfuscation,
+            source,
+            target / source.name if into_folder else target,
+            source.name,
+            seed,
+            into_folder,
+        )
         return [written], []
     files = visible_files(source)
     recordings = list(filter(is_recording, files))
@@ -62,7 +82,9 @@ def obfuscate_files(spec: str, source: Path, target: Path, seed: int | None = No
         except SpeechleakError as error:
             problems.append(f"  {error}")
     if problems:
-        raise SpeechleakError(f"Wrote {len(done)} of {len(recordings)} files. Nothing was written for:\n" + "\n".join(problems))
+        raise SpeechleakError(
+            f"Wrote {len(done)} of {len(recordings)} files. Nothing was written for:\n" + "\n".join(problems)
+        )
     return done, [path for path in files if not is_recording(path)]
 
 
@@ -71,7 +93,9 @@ def check_apart(source: Path, target: Path) -> None:
         raise SpeechleakError(f"There is no file or folder {source}.")
     inner, outer = sorted((source.resolve(), target.resolve()), key=lambda path: -len(path.parts))
     if (target.exists() and target.samefile(source)) or (source.is_dir() and inner.is_relative_to(outer)):
-        raise SpeechleakError(f"{target} overlaps the input {source}, which is never overwritten. Write elsewhere.")
+        raise SpeechleakError(
+            f"{target} overlaps the input {source}, which is never overwritten. Write elsewhere."
+        )
 
 
 def _write(
@@ -100,7 +124,9 @@ def _write(
     return target
 
 
-def _protect(obfuscation: Obfuscation, chunks: Iterator[Waveform], seed: int | None, name: str) -> Iterator[Release]:
+def _protect(
+    obfuscation: Obfuscation, chunks: Iterator[Waveform], seed: int | None, name: str
+) -> Iterator[Release]:
     first = next(chunks)
     opening = hashlib.sha256(first.samples[:_KEYED_SAMPLES].tobytes()).hexdigest()
     rng = np.random.default_rng() if seed is None else rng_for(seed, name, opening)

@@ -34,7 +34,9 @@ class Resample(Method):
 
     def __post_init__(self) -> None:
         if self.rate_hz < LOWEST_HZ:
-            guess = f" Did you mean {self.rate_hz * 100} or {self.rate_hz * 1000}?" if self.rate_hz > 0 else ""
+            guess = (
+                f" Did you mean {self.rate_hz * 100} or {self.rate_hz * 1000}?" if self.rate_hz > 0 else ""
+            )
             raise SpeechleakError(f"The rate is in hertz, and {self.rate_hz} Hz is under {LOWEST_HZ}.{guess}")
 
     def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
@@ -45,7 +47,9 @@ class Resample(Method):
                 steps = np.rint(samples * _FULL_SCALE).clip(-_FULL_SCALE, _FULL_SCALE - 1)
                 yield Waveform(steps / _FULL_SCALE, self.rate_hz)
         elif context.must_change:
-            raise SpeechleakError(f"{self.rate_hz} Hz is not below its rate of {first.rate_hz} Hz, so nothing is hidden.")
+            raise SpeechleakError(
+                f"{self.rate_hz} Hz is not below its rate of {first.rate_hz} Hz, so nothing is hidden."
+            )
         else:
             yield from chunks
 
@@ -79,7 +83,9 @@ def _kernel(down: int, up: int, shape: str) -> Array:
     cutoff = up / down * _ROLL_OFF
     side = math.ceil(_ZERO_CROSSINGS / cutoff / down)
     if (2 * side + 1) * down * up > _LARGEST_KERNEL:
-        raise SpeechleakError(f"The rates are in the awkward ratio {down}:{up}. Choose a rounder rate, or filter=steep.")
+        raise SpeechleakError(
+            f"The rates are in the awkward ratio {down}:{up}. Choose a rounder rate, or filter=steep."
+        )
     distance = np.arange(-side * down, (side + 1) * down) - np.arange(up)[:, None] * down / up
     if shape == "none":
         taps = (distance > -1) & (distance <= 0)

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from speechleak.audio.releases import Release, Waveform, with_values
-from speechleak.obfuscations.method import Context, Method, check_milliseconds, in_multiples, in_samples, samples_of
+from speechleak.obfuscations.method import (
+    Context,
+    Method,
+    check_milliseconds,
+    in_multiples,
+    in_samples,
+    samples_of,
+)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,14 @@ import numpy as np
 from speechleak.audio.releases import Array, Release, Waveform, with_values
 from speechleak.base import specs
 from speechleak.base.errors import SpeechleakError, unknown
-from speechleak.obfuscations.method import Context, Method, check_milliseconds, in_multiples, in_samples, samples_of
+from speechleak.obfuscations.method import (
+    Context,
+    Method,
+    check_milliseconds,
+    in_multiples,
+    in_samples,
+    samples_of,
+)
 
 _NAMED_SCOPES = ("recording", "word")
 
@@ -37,7 +44,9 @@ class Shred(Method):
         """How much one shuffle covers if that is fixed: the whole blocks that fit into the scope."""
         if self.scope in _NAMED_SCOPES:
             return None
-        return int(specs.quantity(self.scope, "ms") / self.block_ms + 1e-9) * in_samples(self.block_ms, rate_hz)
+        return int(specs.quantity(self.scope, "ms") / self.block_ms + 1e-9) * in_samples(
+            self.block_ms, rate_hz
+        )
 
     def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
         first, pieces = samples_of(chunks)
@@ -69,7 +78,8 @@ def _shuffled(samples: Array, block: int, context: Context) -> Array:
         return samples
     # Swapping two blocks changes nothing if they are equal, or both repeat the same pattern.
     can_change = context.must_change and any(
-        not np.array_equal(np.concatenate([blocks[0], other]), np.concatenate([other, blocks[0]])) for other in blocks[1:]
+        not np.array_equal(np.concatenate([blocks[0], other]), np.concatenate([other, blocks[0]]))
+        for other in blocks[1:]
     )
     while True:
         shuffled = np.concatenate([blocks[index] for index in context.rng.permutation(len(blocks))])

@@ -6,7 +6,15 @@ from pathlib import Path
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.storage import visible_files
 from speechleak.corpora.corpus import Utterance
-from speechleak.corpora.layouts import audiomnist, fsdd, kaldi, librispeech, manifest, speech_commands, word_folders
+from speechleak.corpora.layouts import (
+    audiomnist,
+    fsdd,
+    kaldi,
+    librispeech,
+    manifest,
+    speech_commands,
+    word_folders,
+)
 
 Reader = Callable[[Path, list[Path]], list[Utterance] | None]
 

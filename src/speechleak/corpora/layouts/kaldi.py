@@ -13,13 +13,18 @@ def read(folder: Path, files: list[Path]) -> list[Utterance] | None:
     if not lists:
         return None
     if folder / "wav.scp" not in lists and len(lists) > 1:
-        raise SpeechleakError(f"{folder} holds several Kaldi folders: {some([str(p.parent) for p in lists])}. Name one.")
+        raise SpeechleakError(
+            f"{folder} holds several Kaldi folders: {some([str(p.parent) for p in lists])}. Name one."
+        )
     data = folder if len(lists) > 1 else lists[0].parent
     if not (data / "utt2spk").is_file():
         raise SpeechleakError(f"The speakers in {data} are unknown. Name them in a file utt2spk.")
-    recordings, texts, speakers = (read_transcripts(data / name)[0] for name in ("wav.scp", "text", "utt2spk"))
+    recordings, texts, speakers = (
+        read_transcripts(data / name)[0] for name in ("wav.scp", "text", "utt2spk")
+    )
     segments, genders = (
-        read_transcripts(data / name)[0] if (data / name).is_file() else {} for name in ("segments", "spk2gender")
+        read_transcripts(data / name)[0] if (data / name).is_file() else {}
+        for name in ("segments", "spk2gender")
     )
     if piped := [name for name, entry in recordings.items() if entry.endswith("|") or entry.startswith("|")]:
         raise SpeechleakError(
@@ -29,7 +34,11 @@ def read(folder: Path, files: list[Path]) -> list[Utterance] | None:
     utterances = []
     for name in dict.fromkeys([*(segments or recordings), *texts]):
         recording, start, end = [*segments.get(name, name).split(), "", ""][:3]
-        for table, key, file in ((texts, name, "text"), (speakers, name, "utt2spk"), (recordings, recording, "wav.scp")):
+        for table, key, file in (
+            (texts, name, "text"),
+            (speakers, name, "utt2spk"),
+            (recordings, recording, "wav.scp"),
+        ):
             if not table.get(key):
                 raise SpeechleakError(f"{data / file} has nothing for '{key}'.")
         written = Path(recordings[recording].replace("\\", "/"))

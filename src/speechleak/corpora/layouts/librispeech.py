@@ -24,11 +24,15 @@ def read(folder: Path, files: list[Path]) -> list[Utterance] | None:
     recordings = {path.with_suffix(""): path for path in files if is_recording(path)}
     if untranscribed := [str(path) for stem, path in recordings.items() if stem not in texts]:
         raise SpeechleakError(f"No .trans.txt has a line for {some(untranscribed)}.")
-    described = _speakers([folder.parent / "SPEAKERS.TXT", *(path for path in files if path.name == "SPEAKERS.TXT")])
+    described = _speakers(
+        [folder.parent / "SPEAKERS.TXT", *(path for path in files if path.name == "SPEAKERS.TXT")]
+    )
     utterances = []
     for stem, text in texts.items():
         path, speaker = recordings.get(stem, stem.with_suffix(".flac")), stem.name.partition("-")[0]
-        utterances.append(Utterance(path, name_within(folder, path), speaker, text, attributes=described.get(speaker, {})))
+        utterances.append(
+            Utterance(path, name_within(folder, path), speaker, text, attributes=described.get(speaker, {}))
+        )
     return _split_by_subset(utterances)
 
 
@@ -38,7 +42,10 @@ def _split_by_subset(utterances: list[Utterance]) -> list[Utterance]:
     splits = {"train": "train", "dev": "validation" if "test" in subsets else "test", "test": "test"}
     if not {"train"} < set(subsets) <= set(splits):
         return utterances
-    return [replace(utterance, split=splits[subset]) for utterance, subset in zip(utterances, subsets, strict=True)]
+    return [
+        replace(utterance, split=splits[subset])
+        for utterance, subset in zip(utterances, subsets, strict=True)
+    ]
 
 
 def _speakers(candidates: list[Path]) -> dict[str, dict[str, str]]:

@@ -16,17 +16,23 @@ _SPLITS = {
 
 def read(folder: Path, files: list[Path]) -> list[Utterance] | None:
     """The manifest that lies in the folder, or in the one folder that an archive put around it."""
-    tables = [path for path in files if path.suffix.lower() in {".csv", ".tsv"} and folder in path.parents[:2]]
+    tables = [
+        path for path in files if path.suffix.lower() in {".csv", ".tsv"} and folder in path.parents[:2]
+    ]
     manifests = [path for path in tables if read_table(path, ("path", "text")) is not None]
     if len(manifests) > 1:
-        raise SpeechleakError(f"{folder} holds several manifests: {some(list(map(str, manifests)))}. Name one.")
+        raise SpeechleakError(
+            f"{folder} holds several manifests: {some(list(map(str, manifests)))}. Name one."
+        )
     return read_file(manifests[0]) if manifests else None
 
 
 def read_file(manifest: Path) -> list[Utterance]:
     rows = read_table(manifest, ("path", "text"))
     if not rows:
-        raise SpeechleakError(f"{manifest} needs a header with the columns path,speaker,text, and a row a recording.")
+        raise SpeechleakError(
+            f"{manifest} needs a header with the columns path,speaker,text, and a row a recording."
+        )
     utterances: dict[str, Utterance] = {}
     for line, row in rows.items():
         try:
@@ -52,7 +58,14 @@ def _utterance(folder: Path, row: Row) -> Utterance:
     name = written.relative_to(folder) if written.is_relative_to(folder) else written
     attributes = {column: value for column, value in row.items() if column not in _COLUMNS and value}
     return Utterance(
-        folder / written, name.as_posix(), row["speaker"], row["text"], _SPLITS[split], start_s, end_s, attributes
+        folder / written,
+        name.as_posix(),
+        row["speaker"],
+        row["text"],
+        _SPLITS[split],
+        start_s,
+        end_s,
+        attributes,
     )
 
 

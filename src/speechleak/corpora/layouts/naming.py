@@ -15,9 +15,15 @@ def matching(files: list[Path], pattern: str, layout: str) -> dict[Path, re.Matc
     """The recordings whose `folder/stem` fits, if most do. One that does not is never passed over."""
     recordings = list(filter(is_recording, files))
     expression = re.compile(pattern)
-    found = {path: match for path in recordings if (match := expression.fullmatch(f"{path.parent.name}/{path.stem}"))}
+    found = {
+        path: match
+        for path in recordings
+        if (match := expression.fullmatch(f"{path.parent.name}/{path.stem}"))
+    }
     if 2 * len(found) <= len(recordings):
         return {}
     if strays := [str(path) for path in recordings if path not in found]:
-        raise SpeechleakError(f"This looks like {layout}, but {some(strays)} is not named that way. Rename or move it.")
+        raise SpeechleakError(
+            f"This looks like {layout}, but {some(strays)} is not named that way. Rename or move it."
+        )
     return found

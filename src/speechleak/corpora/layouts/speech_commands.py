@@ -19,6 +19,12 @@ def read(folder: Path, files: list[Path]) -> list[Utterance] | None:
         for line in read_text(path).split()
     }  # fmt: skip
     return [
-        Utterance(path, name_within(folder, path), match[2], match[1], splits.get(match[0], "train") if splits else "")
+        Utterance(
+            path,
+            name_within(folder, path),
+            match[2],
+            match[1],
+            splits.get(match[0], "train") if splits else "",
+        )
         for path, match in found.items()
     ]

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# The audits behind docs/results.md and docs/reproduction.md.
+#   SPEECHLEAK_DATA=... bash benchmarks/audits.sh NAME [MORE FLAGS]
+set -euo pipefail
+data=$SPEECHLEAK_DATA
+export PYTHONPATH=examples${PYTHONPATH:+:$PYTHONPATH}
+smooth=(--obfuscation=smooth:{125,250,375,500})
+steep=(--obfuscation=resample:{800,500,320})
+hann=(--obfuscation=resample:{800,500,320},filter=hann)
+shred=(--obfuscation=shred:{500,200,100})
+word_attackers=(--attacker={mfcc-dnn,convnet,unshred+convnet})
+recognisers=(--attacker={asr,asr-tuned,unshred+asr,unshred+asr-tuned})
+pin=chain:200,length=4
+
+case $1 in
+  gsc4) flags=(--corpus "$data/gsc4" --modality={recorded,$pin,$pin\,gap=room} "${word_attackers[@]}"
+    "${smooth[@]}" "${steep[@]}" "${shred[@]}") ;;
+  gsc4-hann) flags=(--corpus "$data/gsc4" --modality={recorded,$pin} "${word_attackers[@]}" "${hann[@]}") ;;
+  fsdd) flags=(--corpus "$data/fsdd" --folds 3 --modality={recorded,chain:200} --attacker={mfcc-dnn,convnet}
+    "${smooth[@]}" "${steep[@]}" "${shred[@]}") ;;
+  an4) flags=(--corpus "$data/an4" --train-corpus "$data/fsdd+$data/gsc4" --attacker={convnet,unshred+convnet}
+    "${smooth[@]}" "${steep[@]}" "${shred[@]}") ;;
+  cross) flags=(--corpus="$data"/{gsc4,fsdd} --cross-corpus --attacker mfcc-dnn --modality={recorded,$pin}
+    --obfuscation={smooth:250,resample:800,shred:100}) ;;
+  canaries) flags=(--corpus "$data/gsc4" --modality={recorded,$pin} --attacker convnet
+    --obfuscation=canaries:{quieter,inverted,delayed,backwards,noise}) ;;
+  words) python benchmarks/cut_words.py "$data/librispeech/train-clean-5" audits/words.csv
+    flags=(--corpus audits/words.csv --words that,with,was,his,had,for --folds 2 --modality recorded
+    --attacker={mfcc-dnn,convnet} --obfuscation={smooth:250,resample:800}) ;;
+  codec) flags=(--corpus "$data/gsc4" --modality={recorded,$pin} --attacker={convnet,asr} --effort quick
+    --obfuscation 'run:ffmpeg -i {in} -c:a libopus -b:a 6k {out}.opus') ;;
+  utility) flags=(--corpus "$data/gsc4" --modality={recorded,$pin} "${word_attackers[@]}" --max-leak 20
+    --events "$data/esc10" --activity-corpus "$data/librispeech/train-clean-5"
+    --activity-noise "$data/gsc4/_background_noise_" "${smooth[@]}" "${steep[@]}" "${shred[@]}") ;;
+  paper) flags=(--preset paper --corpus="$data"/{gsc4,fsdd,librispeech/dev-clean} --effort standard
+    --train-corpus "$data/librispeech/train-clean-5") ;;
+  recognisers) flags=(--corpus="$data"/{librispeech/dev-clean,an4} --modality recorded "${recognisers[@]}"
+    --train-corpus "$data/librispeech/train-clean-5" "${smooth[@]}" --obfuscation resample:800 "${hann[@]}" "${shred[@]}") ;;
+  review) flags=(--corpus "$data/gsc4" --modality={recorded,$pin,$pin\,gap=room} "${recognisers[@]}" "${shred[@]}") ;;
+  *) echo "Unknown audit: $1" >&2; exit 2 ;;
+esac
+python -m speechleak audit "${flags[@]}" --out "audits/$1" "${@:2}"

@@ -1,0 +1,42 @@
+"""Audits and reports, from Python."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from speechleak.auditing.conduct import conduct
+from speechleak.auditing.execution import Progress
+from speechleak.auditing.findings import Audit, merge
+from speechleak.auditing.folder import claimed, read_audit, write_findings
+from speechleak.auditing.study import Study
+from speechleak.report.writing import write_report
+
+
+def audit(
+    study: Study | Path | str | None = None, *, progress: Progress | None = None, **settings: Any
+) -> Audit:
+    """Run a study, given as a `Study`, as a file, or as keywords, which also override the other two.
+
+    The audit folder is written if `out` is set. `progress` takes the share done and what is going on.
+    """
+    given = Study.read(study) if isinstance(study, Path | str) else study or Study()
+    with conduct(given.replace(**settings), progress or (lambda share, doing: None)) as found:
+        if found.folder:
+            write_report(found, found.folder, unless_current=True)
+    return found
+
+
+def merge_audits(folders: Iterable[Path | str], out: Path | str | None = None) -> Audit:
+    """Read audit folders as one audit, without running a model. With `out`, write its tables and report there."""
+    paths = [Path(folder) for folder in folders]
+    found = merge([read_audit(path) for path in paths])
+    if out is None:
+        return found
+    if len(paths) == 1 and Path(out).resolve() == paths[0].resolve():
+        write_report(found, Path(out))
+    else:
+        with claimed(Path(out), None):
+            write_findings(found, Path(out))
+            write_report(found, Path(out))
+    return replace(found, folder=Path(out))

@@ -1,0 +1,1 @@
+"""Who tries to recover the words from a release."""

@@ -1,0 +1,30 @@
+"""What `--effort` means, in training steps."""
+
+from collections.abc import Iterable
+
+from speechleak.attackers.interface import Effort
+from speechleak.corpora.corpus import Utterance, by_speaker
+
+TUNING_SECONDS_A_STEP = 50
+
+# Steps for a corpus of 1,500 training words.
+_CONVNET = {"quick": 700, "standard": 2600, "thorough": 8000}
+# The most steps, and the most passes over the corpus.
+_TUNING = {"quick": (60, 2), "standard": (800, 4), "thorough": (3600, 16)}
+
+
+def variety(utterances: Iterable[Utterance]) -> int:
+    """Words to learn from. A speaker's hundredth clip teaches little more."""
+    return sum(min(sum(len(u.words) for u in said), 100) for said in by_speaker(utterances).values())
+
+
+def convnet_steps(effort: Effort, words: int) -> int:
+    """They grow with the square root of the corpus's variety. Quick effort stays quick on any corpus."""
+    growth = min(max((words / 1500) ** 0.5, 0.3), 1 if effort == "quick" else 4)
+    return round(_CONVNET[effort] * growth)
+
+
+def tuning_steps(effort: Effort, steps_a_pass: int, clean: bool) -> int:
+    """Thorough effort always makes one whole pass. With nothing hidden there is little to learn."""
+    most, passes = _TUNING["quick" if clean else effort]
+    return max(min(most, passes * steps_a_pass), steps_a_pass if effort == "thorough" and not clean else 10)

@@ -1,0 +1,95 @@
+"""The residual network over time that every model here is made of."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from speechleak.audio.releases import Array
+
+
+def padded(pictures: Sequence[Array], device: str, multiple: int = 8) -> tuple[Tensor, Tensor]:
+    """One tensor, and each picture's length.
+
+    Even the longest is followed by zeros, so its filters see what they would in any other batch. Few distinct
+    shapes keep PyTorch's kernel caches small.
+    """
+    lengths = [len(picture) for picture in pictures]
+    batch = np.zeros(
+        (len(pictures), -(-(max(lengths) + 3) // multiple) * multiple, *pictures[0].shape[1:]), np.float32
+    )
+    for row, picture in zip(batch, pictures, strict=True):
+        row[: len(picture)] = picture
+    return torch.from_numpy(batch).to(device), torch.tensor(lengths, device=device)
+
+
+def within(lengths: Tensor, frames: int) -> Tensor:
+    """Batch × frames × 1: true inside each sequence."""
+    return (torch.arange(frames, device=lengths.device) < lengths[:, None])[..., None]
+
+
+class Block(nn.Module):
+    """A dilated convolution of width 3, written as a matrix product, which CPUs run fastest."""
+
+    def __init__(self, width: int, dilation: int) -> None:
+        super().__init__()
+        self.dilation = dilation
+        self.norm = nn.LayerNorm(width)
+        self.mix = nn.Linear(3 * width, width)
+        self.out = nn.Linear(width, width)
+        nn.init.zeros_(self.out.weight)
+
+    def forward(self, frames: Tensor, inside: Tensor | float = 1.0) -> Tensor:
+        # Zeros beyond each sequence make its result independent of the batch around it.
+        now = (self.norm(frames) * inside).to(frames.dtype)
+        around = functional.pad(now, (0, 0, self.dilation, self.dilation))
+        context = torch.cat([around[:, : now.shape[1]], now, around[:, 2 * self.dilation :]], dim=-1)
+        return frames + self.out(functional.silu(self.mix(context)))
+
+
+class Sliding(nn.Module):
+    """Filters that slide along frequency, and so see a formant or harmonic alike in any voice."""
+
+    def __init__(self, layers: int, bands: int, width: int) -> None:
+        super().__init__()
+        self.filters = nn.Sequential(
+            nn.Conv2d(2 * layers, 16, (4, 5), (Trunk.STRIDE, 2), (1, 2)), nn.ReLU(),
+            nn.Conv2d(16, 32, 3, (1, 2), 1), nn.ReLU(),
+        )  # fmt: skip
+        self.gather = nn.Linear(32 * -(-bands // 4), width)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        # Beside each level, its distance from the mean of the loud frames: the microphone drops out of that.
+        loud = (pictures.amax(dim=(2, 3), keepdim=True) - 1.5).clamp(0, 1)
+        mean = (pictures * loud).sum(dim=1, keepdim=True) / loud.sum(dim=1, keepdim=True).clamp(min=1e-3)
+        planes = torch.cat([pictures / 2, (pictures - mean) * loud * 2], dim=2).transpose(1, 2)
+        found = self.filters(planes.contiguous(memory_format=torch.channels_last))
+        return 3 * self.gather(found.permute(0, 2, 3, 1).flatten(2))
+
+
+class Trunk(nn.Module):
+    """From a front end's pictures to one vector every 40 ms."""
+
+    STRIDE = 2
+
+    def __init__(
+        self, layers: int, bands: int, *, spectral: bool, width: int, dilations: Sequence[int]
+    ) -> None:
+        super().__init__()
+        self.direct = nn.Linear(self.STRIDE * layers * bands, width)
+        self.sliding = Sliding(layers, bands, width) if spectral else None
+        self.blocks = nn.ModuleList(Block(width, dilation) for dilation in dilations)
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, pictures: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """The vectors, and which of them lie inside their sequence."""
+        batch, count = len(pictures), pictures.shape[1] // self.STRIDE
+        inside = within(-(-lengths // self.STRIDE), count)
+        frames = self.direct(pictures.reshape(batch, count, -1) - 1)
+        if self.sliding:
+            frames = frames + self.sliding(pictures)
+        for block in self.blocks:
+            frames = block(frames, inside)
+        return self.norm(frames), inside

@@ -1,0 +1,1 @@
+"""Pretrained speech recognisers, behind one interface."""

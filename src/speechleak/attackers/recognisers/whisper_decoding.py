@@ -1,0 +1,206 @@
+"""Batched decoding for Whisper: a free transcript, or a known number of known words."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from speechleak.attackers.word_search import CANDIDATES
+
+_BEAMS = 4
+_TOKEN_BONUS = 0.5  # Or the shortest text would win wherever the audio is unclear.
+_HOPELESS = 1.0  # How far the best open beam may trail the best finished text.
+_SHORTEST_LOOP, _REPEATED_TOKENS = 10, 5
+
+
+class Decoder:
+    """Steps Whisper's decoder layers. Unlike `generate`, all beams of a recording share its audio's keys."""
+
+    def __init__(self, module: Any, states: Tensor) -> None:
+        self.module, self.heads = module, module.layers[0].self_attn.num_heads
+        self.device = states.device
+        self.audio = [self._keys_and_values(layer.encoder_attn, states) for layer in module.layers]
+        self.past: list[Tensor] = []
+
+    def advance(self, tokens: Tensor) -> Tensor:
+        """Outputs for beams × tokens: first for a whole prompt, then for one token at a time."""
+        start = self.past[0].shape[3] if self.past else 0
+        text = (
+            self.module.embed_tokens(tokens)
+            + self.module.embed_positions.weight[start : start + tokens.shape[1]]
+        )
+        past = []
+        for number, (layer, audio) in enumerate(zip(self.module.layers, self.audio, strict=True)):
+            normed = layer.self_attn_layer_norm(text)
+            own = self._keys_and_values(layer.self_attn, normed)
+            past.append(torch.cat([self.past[number], own], dim=3) if start else own)
+            text = text + self._attend(layer.self_attn, normed, past[-1], causal=not start)
+            queries = layer.encoder_attn_layer_norm(text).reshape(audio.shape[1], -1, text.shape[2])
+            text = text + self._attend(layer.encoder_attn, queries, audio).reshape(text.shape)
+            text = text + layer.fc2(functional.gelu(layer.fc1(layer.final_layer_norm(text))))
+        self.past = past
+        return self.module.layer_norm(text)
+
+    def logits(self, outputs: Tensor, tokens: Tensor | slice = slice(None)) -> Tensor:
+        return functional.linear(outputs, self.module.embed_tokens.weight[tokens]).float()
+
+    def keep(self, beams: Tensor, recordings: list[int] | None = None) -> None:
+        self.past = [past[:, beams.to(self.device)] for past in self.past]
+        if recordings is not None:
+            self.audio = [audio[:, recordings] for audio in self.audio]
+
+    def _split(self, vectors: Tensor) -> Tensor:
+        return vectors.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+
+    def _keys_and_values(self, attention: Any, vectors: Tensor) -> Tensor:
+        return torch.stack([self._split(attention.k_proj(vectors)), self._split(attention.v_proj(vectors))])
+
+    def _attend(self, attention: Any, queries: Tensor, memory: Tensor, *, causal: bool = False) -> Tensor:
+        mixed = functional.scaled_dot_product_attention(
+            self._split(attention.q_proj(queries)), memory[0], memory[1], is_causal=causal
+        )
+        return attention.out_proj(mixed.transpose(1, 2).flatten(2))
+
+
+def best_texts(
+    decoder: Decoder, prompt: list[int], end: int, suppressed: list[int], limits: list[int]
+) -> list[list[int]]:
+    """A beam search for each recording's likeliest text of at most `limits` tokens that does not loop."""
+    searches = [_Search(limit, end) for limit in limits]
+    going = searches
+    tokens = torch.tensor([prompt] * len(limits), device=decoder.device)
+    banned = torch.tensor(
+        [token for token in suppressed if token < end], dtype=torch.long, device=decoder.device
+    )
+    while going:
+        logits = decoder.logits(decoder.advance(tokens)[:, -1], slice(end + 1)).index_fill(
+            1, banned, -torch.inf
+        )
+        best = logits.log_softmax(dim=1).topk(_BEAMS + 1)
+        width = len(tokens) // len(going)
+        gains, choices = (part.reshape(len(going), width, -1).tolist() for part in best)
+        parents = [search.extend(*options) for search, *options in zip(going, gains, choices, strict=True)]
+        kept = [place for place, found in enumerate(parents) if found]
+        beams = [place * width + parent for place in kept for parent in parents[place]]
+        decoder.keep(torch.tensor(beams, dtype=torch.long), kept if len(kept) < len(going) else None)
+        going = [going[place] for place in kept]
+        tokens = torch.tensor(
+            [text[-1:] for search in going for _, text in search.beams], device=decoder.device
+        )
+    return [search.best[1] for search in searches]
+
+
+class _Search:
+    """One recording's beams, and the best text that has ended. Scores are log-probabilities."""
+
+    def __init__(self, limit: int, end: int) -> None:
+        self.limit, self.end = limit, end
+        self.beams: list[tuple[float, list[int]]] = [(0, [])]
+        self.best: tuple[float, list[int]] = (-math.inf, [])
+
+    def extend(self, gains: list[list[float]], choices: list[list[int]]) -> list[int]:
+        """Returns the beam that each new beam grew from, or nothing once the search is over."""
+        options = [
+            (score + gain + _TOKEN_BONUS, parent, token)
+            for parent, (score, _) in enumerate(self.beams)
+            for gain, token in zip(gains[parent], choices[parent], strict=True)
+        ]
+        grown = []
+        for score, parent, token in sorted(options, reverse=True):
+            text = self.beams[parent][1]
+            # That it heard nothing would be the one useless guess, so a text never ends at once.
+            if text and (token == self.end or len(text) >= self.limit):
+                self.best = max(self.best, (score, text))
+            elif token != self.end and len(grown) < _BEAMS and not _loops([*text, token]):
+                grown.append((score, parent, [*text, token]))
+        if not grown or grown[0][0] < self.best[0] - _HOPELESS:
+            self.best = max(self.best, (-1e9, self.beams[0][1]))
+            return []
+        grown += [(-math.inf, *grown[0][1:])] * (_BEAMS - len(grown))
+        self.beams = [(score, text) for score, _, text in grown]
+        return [parent for _, parent, _ in grown]
+
+
+def _loops(tokens: list[int]) -> bool:
+    """Whether the text ends by repeating itself for longer than people do."""
+    for period in range(1, len(tokens) - _REPEATED_TOKENS):
+        span = max(_REPEATED_TOKENS + 1, _SHORTEST_LOOP - period)
+        if tokens[-1] == tokens[-1 - period] and tokens[-span:] == tokens[-span - period : -period]:
+            return True
+    return False
+
+
+class WordGraph:
+    """A tree of the words' tokens whose leaves lead back to its root, as a table of edges."""
+
+    ROOT, FINISHED = 0, 1
+
+    def __init__(self, spellings: list[list[int]], synonyms: list[list[int]], endings: list[int]) -> None:
+        """`synonyms` are single tokens that mean the same word; their probability adds to its own."""
+        nodes: dict[tuple[int, ...], int] = {(): self.ROOT}
+        edges = [(self.FINISHED, self.FINISHED, -1, endings), (self.ROOT, self.FINISHED, -1, endings)]
+        for word, spelling in enumerate(spellings):
+            for length in range(1, len(spelling)):
+                if (prefix := tuple(spelling[:length])) not in nodes:
+                    nodes[prefix] = len(nodes) + 1
+                    edges.append((nodes[prefix[:-1]], nodes[prefix], -1, [prefix[-1]]))
+            same = synonyms[word] if len(spelling) == 1 else []
+            edges.append((nodes[tuple(spelling[:-1])], self.ROOT, word, [spelling[-1], *same]))
+        self.sources, self.targets, self.words = (
+            torch.tensor([edge[part] for edge in edges]) for part in range(3)
+        )
+        self.spoken = torch.tensor([edge[3][0] for edge in edges])
+        self.tokens = torch.tensor(sorted({token for edge in edges for token in edge[3]}))
+        self.counts_for = torch.stack(
+            [torch.isin(self.tokens, torch.tensor(edge[3])) for edge in edges], dim=1
+        ).double()
+
+
+def best_strings(
+    decoder: Decoder, prompt: list[int], graph: WordGraph, counts: Sequence[int]
+) -> list[list[list[int]]]:
+    """A beam search that must end after exactly `counts` words. Returns ranked word indices."""
+    recordings, edges = len(counts), len(graph.sources)
+    tokens = torch.tensor([prompt] * recordings)
+    scores, nodes = (
+        torch.zeros(recordings, 1, dtype=torch.double),
+        torch.zeros(recordings, 1, dtype=torch.long),
+    )
+    left, words = torch.tensor(counts)[:, None], torch.zeros(recordings, 1, 0, dtype=torch.long)
+    rows = torch.arange(recordings)[:, None]
+    while True:
+        # Only the graph's tokens are scored, which spares the product with all 50,000.
+        logits = decoder.logits(
+            decoder.advance(tokens.to(decoder.device))[:, -1], graph.tokens.to(decoder.device)
+        )
+        gains = (
+            (logits.cpu().double().softmax(dim=1) @ graph.counts_for + 1e-300)
+            .log()
+            .reshape(recordings, -1, edges)
+        )
+        gains[..., 0] = 0
+        allowed = (nodes[..., None] == graph.sources) & (
+            (left[..., None] == 0) == (graph.targets == graph.FINISHED)
+        )
+        totals = (scores[..., None] + gains).masked_fill(~allowed, -torch.inf).flatten(1)
+        scores, best = totals.topk(min(CANDIDATES, int(totals.isfinite().sum(dim=1).max())))
+        beams, taken = best // edges, best % edges
+        words = torch.cat([words[rows, beams], graph.words[taken][..., None]], dim=2)
+        parents = (rows * nodes.shape[1] + beams).flatten()
+        left, nodes = left[rows, beams] - (graph.words[taken] >= 0).long(), graph.targets[taken]
+        # That one word ends after itself says nothing, so single words skip the last step.
+        if ((nodes == graph.FINISHED) | ~scores.isfinite() | ((left == 0) & (max(counts) == 1))).all():
+            break
+        decoder.keep(parents)
+        tokens = graph.spoken[taken].reshape(-1, 1)
+    return [
+        [
+            [word for word in string if word >= 0]
+            for string, score in zip(strings, ranked, strict=True)
+            if score > -torch.inf
+        ]
+        for strings, ranked in zip(words.tolist(), scores.tolist(), strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""Putting shredded blocks back in order, from the release alone."""

@@ -1,0 +1,1 @@
+"""Study → jobs → stored guesses → results → verdicts."""

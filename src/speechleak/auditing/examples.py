@@ -1,0 +1,54 @@
+"""A few trials kept as audio, so that the report can show them without running anything."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from speechleak.attackers.unshred.reassembly import MOST_BLOCKS, unshred
+from speechleak.audio.files import release_suffix, write_release
+from speechleak.audio.releases import RATE_HZ, Release, Spectrogram, Waveform, values
+from speechleak.audio.resynthesis import audible
+from speechleak.auditing.jobs import released
+from speechleak.auditing.plan import Plan
+from speechleak.auditing.records import Example
+from speechleak.base.seeds import fingerprint
+
+_MOST_EXAMPLES = 12
+_LONGEST_S = 12
+
+
+def keep_examples(plan: Plan, folder: Path) -> Iterator[Example]:
+    """One trial an obfuscation. Of a user's own corpus, only on request."""
+    last = {
+        (cell.obfuscation, cell.corpus): run for cell, run in plan.runs.items()
+        if cell != cell.control and (plan.study.examples or plan.materials.corpora[run.source].public)
+    }  # fmt: skip
+    for run in list(last.values())[:_MOST_EXAMPLES]:
+        trials = run.tests[0].trials
+        trial = next(
+            (t for t in trials if sum(part.sound.length for part in t.parts) < _LONGEST_S * RATE_HZ),
+            trials[0],
+        )
+        speech, release = released(trial, run.channel)
+        stages: dict[str, Release] = {"original": Waveform(speech.samples, RATE_HZ), "released": release}
+        shred = run.channel.obfuscation.shred
+        if isinstance(release, Spectrogram):
+            samples = audible(release)
+            stages["reconstructed"] = Waveform(samples / max(1e-9, abs(samples).max()) * 0.7, RATE_HZ)
+        elif (
+            isinstance(release, Waveform)
+            and shred
+            and shred.scope != "word"
+            and 1000 * release.seconds < MOST_BLOCKS * shred.block_ms
+        ):
+            stages["reconstructed"] = unshred(release, shred.block_ms, shred.scope)
+        files = {}
+        for stage, content in stages.items():
+            path = (
+                folder
+                / "examples"
+                / (fingerprint(values(content).tobytes())[:12] + release_suffix(content, ".wav"))
+            )
+            write_release(path, [content])
+            files[stage] = str(path)
+        cell = run.empty.cell
+        yield Example(cell.corpus, cell.modality, cell.obfuscation, cell.condition, trial.id, files)

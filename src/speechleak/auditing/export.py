@@ -1,0 +1,61 @@
+"""An audit's trials as a corpus of files, for a real device to process."""
+
+from pathlib import Path
+
+from speechleak.attackers.interface import Channel
+from speechleak.audio.files import write_release
+from speechleak.audio.releases import RATE_HZ, Waveform
+from speechleak.auditing.jobs import heard
+from speechleak.auditing.materials import Materials, conditions_of
+from speechleak.auditing.study import Study
+from speechleak.base.errors import SpeechleakError
+from speechleak.base.storage import visible_files
+from speechleak.base.tables import write_table
+from speechleak.corpora.trials import Chain, Modality, Single, make_trials, parse_modality
+
+
+def export(study: Study, folder: Path) -> tuple[int, list[str]]:
+    """Writes WAV files and `manifest.csv`. Returns their number, and notes."""
+    conditions = conditions_of(study)
+    if len(study.corpus) > 1 or len(study.modality or ()) > 1 or len(conditions) > 1:
+        raise SpeechleakError(
+            "Export one corpus, modality and condition at a time, so that they are never pooled."
+        )
+    if (
+        folder.is_file()
+        or (folder / "manifest.csv").exists()
+        or any(p.parent.name != "trials" for p in visible_files(folder))
+    ):
+        raise SpeechleakError(f"{folder} is not empty. Export to a new folder.")
+    materials, (source,) = Materials(study), study.corpus
+    modality = parse_modality(study.modality[0] if study.modality else "recorded")
+    first, *more = materials.folds(source, study.corpus, materials.vocabulary(source, ()), trained_on=True)
+    # With folds every speaker is tested, and the audit of the export deals them out again.
+    parts = {"": materials.corpora[source].utterances} if more else vars(first)
+    rows: list[dict[str, str]] = []
+    for split, utterances in parts.items():
+        # Single words teach an attacker much faster than chains alone.
+        forms: list[Modality] = (
+            [modality, Single(gap=modality.gap)]
+            if split == "train" and isinstance(modality, Chain)
+            else [modality]
+        )
+        for trial in (trial for form in forms for trial in make_trials(utterances, form, study.seed)):
+            # Numbered, since a name must not tell the device the words.
+            name = f"trials/{len(rows):06}.wav"
+            write_release(
+                folder / name, [Waveform(heard(trial, Channel(condition=conditions[0])).samples, RATE_HZ)]
+            )
+            rows.append(
+                {
+                    "path": name,
+                    "speaker": trial.speaker,
+                    "text": " ".join(trial.words),
+                    "split": split,
+                    **trial.attributes,
+                }
+            )
+    if not rows:
+        raise SpeechleakError(f"No speaker in {source} has enough single words for that modality.")
+    write_table(folder / "manifest.csv", list(dict.fromkeys(column for row in rows for column in row)), rows)
+    return len(rows), materials.notes

@@ -1,0 +1,41 @@
+"""The command. Each one imports what it needs when it runs, so that `--help` is instant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import speechleak
+from speechleak.base.errors import SpeechleakError
+from speechleak.cli import audit, cache, corpus, obfuscate, preset, report, score, unshred
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (audit.audit, obfuscate.obfuscate, score.score, unshred.unshred, report.report, preset.preset):
+    app.command()(command)
+app.add_typer(corpus.app, name="corpus")
+app.add_typer(cache.app, name="cache")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(speechleak.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Measure how much sensitive speech an informed attacker still recovers after an obfuscation."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="speechleak")
+    except (SpeechleakError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

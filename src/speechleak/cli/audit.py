@@ -1,0 +1,126 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from speechleak.base.errors import SpeechleakError
+from speechleak.cli.options import Channel, Noise, Room, Seed, SkipBad, Snr, Words, given
+
+Several = list[str] | None
+
+
+def audit(
+    study_file: Annotated[
+        Path | None, typer.Argument(metavar="[STUDY.toml]", help="Flags override it.")
+    ] = None,
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="A study that ships: paper or thorough.")
+    ] = None,
+    corpus: Annotated[
+        Several, Option(metavar="PATH|NAME", help="What to test on. Default: synthetic voices.")
+    ] = None,
+    train_corpus: Annotated[
+        Several, Option(metavar="PATH|NAME", help="Train on this instead; A+B pools two.")
+    ] = None,
+    cross_corpus: Annotated[
+        bool, Option("--cross-corpus", help="Train on each corpus and test on all.")
+    ] = False,
+    words: Words = None,
+    obfuscation: Annotated[
+        Several,
+        Option(
+            metavar="SPEC",
+            help="Such as smooth:125, resample:800, shred:100, module:function, 'run:PROGRAM {in} {out}' or folder:PATH.",
+        ),
+    ] = None,
+    attacker: Annotated[
+        Several,
+        Option(
+            metavar="NAME",
+            help="mfcc-dnn, convnet, asr, asr-tuned or module:Class; unshred+NAME reassembles first.",
+        ),
+    ] = None,
+    modality: Annotated[
+        Several, Option(metavar="M", help="recorded, single, chain:200 or chain:200,length=4.")
+    ] = None,
+    effort: Annotated[
+        str | None,
+        Option(metavar="quick|standard|thorough", help="Default: standard; quick on the built-in voices."),
+    ] = None,
+    seed: Seed = None,
+    folds: Annotated[int | None, Option(metavar="K", help="Test every speaker once, in K folds.")] = None,
+    channel: Channel = None,
+    skip_bad: SkipBad = False,
+    noise: Noise = None,
+    snr: Snr = None,
+    room: Room = None,
+    known_speakers: Annotated[
+        bool, Option("--known-speakers", help="Give attackers other recordings of the test speakers.")
+    ] = False,
+    utility: Annotated[
+        bool, Option("--utility", help="Also measure bit rate, speech activity and speaker identity.")
+    ] = False,
+    events: Annotated[
+        str | None, Option(metavar="FOLDER", help="Also measure sound events: one folder a class.")
+    ] = None,
+    activity_corpus: Annotated[
+        str | None,
+        Option(metavar="PATH|NAME", help="Speech for the activity measure. Default: the first corpus."),
+    ] = None,
+    activity_noise: Annotated[
+        str | None, Option(metavar="FOLDER", help="Noise for it. Default: white, pink and brown.")
+    ] = None,
+    max_leak: Annotated[
+        float | None, Option(metavar="PERCENT", help="Name the most useful setting that leaks less.")
+    ] = None,
+    examples: Annotated[
+        bool, Option("--examples", help="Put some of your corpus's audio and words into the report.")
+    ] = False,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The audit folder. Default: a new one in audits/.")
+    ] = None,
+    device: Annotated[str | None, Option(metavar="auto|cpu|cuda|mps", help="Where models run.")] = None,
+    jobs: Annotated[
+        int | None, Option(metavar="N", help="Local processes. Default: one a core, at most 8.")
+    ] = None,
+    cluster: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")
+    ] = None,
+    allow_code: Annotated[
+        bool, Option("--allow-code", help="Let a study file run Python code or programs.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List the jobs, downloads and time, and stop.")
+    ] = False,
+) -> None:
+    """Attack obfuscated speech, and judge what leaks. Repeat a flag to try several values."""
+    flags = given(
+        {
+            name: value
+            for name, value in locals().items()
+            if name not in {"study_file", "preset", "allow_code", "dry_run"}
+        }
+    )
+    from speechleak import api
+    from speechleak.auditing.dry_run import forecast
+    from speechleak.auditing.folder import default_folder
+    from speechleak.auditing.study import Study
+    from speechleak.report import terminal
+
+    if study_file and preset:
+        raise SpeechleakError("Give a study file or --preset, not both.")
+    study = (
+        Study.read(study_file, allow_code=allow_code)
+        if study_file
+        else Study.preset(preset)
+        if preset
+        else Study()
+    )
+    study = study.replace(**flags)
+    if dry_run:
+        terminal.show_forecast(forecast(study))
+        return
+    with terminal.progress_bar() as progress:
+        found = api.audit(study, progress=progress, out=study.out or default_folder(study))
+    terminal.show_audit(found)

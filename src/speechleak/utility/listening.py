@@ -1,0 +1,36 @@
+"""What the measures share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from speechleak.attackers.front_end import FrontEnd
+from speechleak.audio.releases import RATE_HZ, Array
+from speechleak.base.seeds import rng_for
+from speechleak.corpora.trials import Speech
+from speechleak.obfuscations.pipeline import Obfuscation
+
+_PROBES = 16
+
+
+@dataclass(frozen=True)
+class Listener:
+    """Hears audio only through the obfuscation, with the same front end as the attackers."""
+
+    obfuscation: Obfuscation
+    front_end: FrontEnd
+    seed: int
+
+    @classmethod
+    def fit(cls, obfuscation: Obfuscation, sounds: Sequence[Array], seed: int) -> "Listener":
+        probes = sounds[:: max(1, len(sounds) // _PROBES)]
+        releases = [obfuscation.release(whole(samples), rng_for(seed, "probe")) for samples in probes]
+        return cls(obfuscation, FrontEnd.fit(probes, releases), seed)
+
+    def pictures(self, sounds: Sequence[Array], purpose: str) -> list[Array]:
+        rng = rng_for(self.seed, purpose)
+        return [self.front_end(self.obfuscation.release(whole(samples), rng)) for samples in sounds]
+
+
+def whole(samples: Array) -> Speech:
+    """A device that works word by word takes the whole sound for one."""
+    return Speech(samples, ((0, len(samples) / RATE_HZ),))

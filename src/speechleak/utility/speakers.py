@@ -1,0 +1,91 @@
+"""Speaker identity: do two releases come from the same person? Hiding the words does not hide who spoke."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from speechleak.attackers.layers import Trunk, padded
+from speechleak.attackers.muon import muon_and_adam
+from speechleak.attackers.training import seed_torch, train
+from speechleak.audio.releases import RATE_HZ, Array
+from speechleak.base.seeds import rng_for
+from speechleak.corpora.corpus import Utterance
+from speechleak.corpora.splits import Split
+from speechleak.metrics.figures import by_speaker
+from speechleak.metrics.intervals import Estimate, bootstrap, percent
+from speechleak.obfuscations.pipeline import Obfuscation
+from speechleak.utility.listening import Listener
+
+_MOST_TRAINING, _MOST_TESTED = 3000, 1000
+_LONGEST_S = 2
+_STEPS, _BATCH, _WIDTH = 400, 48, 96
+
+
+def speaker_error(obfuscation: Obfuscation, split: Split, seed: int) -> Estimate | None:
+    """The equal error rate over all pairs of unseen speakers' clips: 50 hides the speaker, 0 does not.
+
+    None if there are not both pairs of one speaker and pairs of two.
+    """
+    rng = rng_for(seed, "voices")
+    training, tested = (
+        [side[index] for index in rng.permutation(len(side))[:most]]
+        for side, most in ((split.train, _MOST_TRAINING), (split.test, _MOST_TESTED))
+    )
+    speakers = np.array([utterance.speaker for utterance in tested])
+    if not 1 < len(set(speakers)) < len(speakers):
+        return None
+    sounds = _excerpts(training)
+    listener = Listener.fit(obfuscation, sounds, seed)
+    pictures = listener.pictures(sounds, "train")
+    labels = torch.from_numpy(
+        np.unique([utterance.speaker for utterance in training], return_inverse=True)[1]
+    )
+    seed_torch(seed, "voices")
+    trunk = Trunk(*pictures[0].shape[1:], spectral=False, width=_WIDTH, dilations=(1, 2))
+    project, centres = nn.Linear(2 * _WIDTH, 64), nn.Embedding(int(labels.max()) + 1, 64)
+    nn.init.normal_(centres.weight, std=0.1)
+
+    def embed(batch: Sequence[Array]) -> Tensor:
+        frames, inside = trunk(*padded(batch, "cpu"))
+        mean = (frames * inside).sum(dim=1) / inside.sum(dim=1)
+        variance = ((frames - mean[:, None]) ** 2 * inside).sum(dim=1) / inside.sum(dim=1)
+        return nn.functional.normalize(project(torch.cat([mean, (variance + 1e-4).sqrt()], dim=1)))
+
+    def loss_of(batch: Array) -> Tensor:
+        cosines = embed([pictures[index] for index in batch]) @ nn.functional.normalize(centres.weight).T
+        return nn.functional.cross_entropy(12 * cosines, labels[batch])
+
+    model = nn.ModuleList([trunk, project, centres])
+    train(
+        model,
+        muon_and_adam(model, 4e-3, 0.1),
+        lambda _, rng: rng.integers(len(pictures), size=_BATCH),
+        loss_of,
+        steps=_STEPS,
+        seed=seed,
+    )
+    with torch.no_grad():
+        embeddings = embed(listener.pictures(_excerpts(tested), "test")).numpy()
+    return equal_error_rate(embeddings @ embeddings.T, speakers)
+
+
+def _excerpts(utterances: Sequence[Utterance]) -> list[Array]:
+    return [utterance.samples()[: _LONGEST_S * RATE_HZ].copy() for utterance in utterances]
+
+
+def equal_error_rate(scores: Array, speakers: Array) -> Estimate:
+    different = speakers[:, None] != speakers
+    same = ~different & ~np.eye(len(speakers), dtype=bool)
+    thresholds = np.sort(scores[same])
+    accepted = 1 - np.searchsorted(np.sort(scores[different]), thresholds) / different.sum()
+    rejects = scores < thresholds[np.abs(accepted - np.arange(len(thresholds)) / len(thresholds)).argmin()]
+    rows = by_speaker(
+        speakers.tolist(),
+        *(pairs.sum(axis=1) for pairs in (same & rejects, same, different & ~rejects, different)),
+    )
+    value, error = bootstrap(
+        rows, lambda sums: (percent(sums[:, 0], sums[:, 1]) + percent(sums[:, 2], sums[:, 3])) / 2
+    )
+    return Estimate(float(value), float(error), len(rows), limits=(0, 100))

@@ -1,0 +1,89 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+import soundfile
+from conftest import cli, figure, write
+from hypothesis import given
+from hypothesis import strategies as st
+
+import speechleak
+from speechleak import SpeechleakError, Waveform, obfuscate, unshred
+from speechleak.attackers.unshred.tour import Candidates, best_order
+from speechleak.corpora.sources import open_corpus
+
+
+def joins_restored(original, result, block):
+    found = result.tobytes()
+    return [
+        original[cut - block : cut + block].tobytes() in found for cut in range(block, len(original), block)
+    ]
+
+
+@pytest.mark.parametrize(("source", "least"), [("an4", 0.92), ("librispeech/dev-clean", 0.93)])
+@pytest.mark.parametrize("block_ms", [100, 200, 500])
+def test_most_true_joins_of_real_speech_are_restored(data, source, least, block_ms):
+    joins = []
+    for utterance in open_corpus(data / source).utterances[::3]:
+        samples = utterance.samples()
+        result = unshred(obfuscate(f"shred:{block_ms}", samples, 16000, seed=0), block_ms)
+        joins += joins_restored(samples, result.samples, 16 * block_ms)
+    assert np.mean(joins) >= least
+
+
+@given(length=st.integers(1, 6000), block_ms=st.sampled_from([2, 25, 100]), silent=st.booleans())
+def test_any_audio_keeps_all_its_samples(speech, length, block_ms, silent):
+    samples = speech[:length] * (not silent)
+    assert np.array_equal(np.sort(unshred(Waveform(samples, 16000), block_ms).samples), np.sort(samples))
+
+
+@given(seed=st.integers(0, 999), count=st.integers(2, 30), kept=st.integers(1, 5))
+def test_the_search_visits_each_block_once_and_ends_with_the_short_one(seed, count, kept):
+    rng, kept = np.random.default_rng(seed), min(kept, count - 1)
+    successors = np.array([(block + 1 + rng.permutation(count - 1)[:kept]) % count for block in range(count)])
+    last = int(rng.integers(count))
+    order, _ = best_order(
+        Candidates(successors, rng.normal(size=(count, kept)), *rng.normal(size=(2, count))), last
+    )
+    assert (sorted(order), order[-1]) == (list(range(count)), last)
+
+
+@pytest.mark.parametrize(("spec", "scope"), [("shred:120", "recording"), ("shred:75,scope=1.5s", "1.5s")])
+def test_the_command_finds_the_block_length_and_keeps_the_channels(tmp_path, speech, spec, scope):
+    write(tmp_path / "clean.wav", np.stack([speech, speech / 2], axis=1))
+    cli("obfuscate", spec, "clean.wav", "shredded.wav", "--seed", 1)
+    block_ms = int(spec[6:].partition(",")[0])
+    assert f"{block_ms} ms (estimated)" in cli("unshred", "shredded.wav", "back.wav", "--scope", scope)
+    clean, back = (soundfile.read(name)[0] for name in ("clean.wav", "back.wav"))
+    assert np.mean(joins_restored(clean, back, 16 * block_ms)) > 0.7
+
+
+def test_audio_that_is_not_shredded_has_no_block_length(speech):
+    with pytest.raises(SpeechleakError, match="--block"):
+        unshred(Waveform(speech, 16000))
+
+
+def test_memory_grows_with_the_blocks_not_their_pairs_and_the_limit_is_stated(speech):
+    def peak(blocks):
+        tracemalloc.start()
+        unshred(Waveform(np.random.default_rng(0).standard_normal(160 * blocks, np.float32), 16000), 10)
+        return tracemalloc.get_traced_memory()[1], tracemalloc.stop()
+
+    assert peak(1500)[0] < 6 * peak(300)[0]
+    with pytest.raises(SpeechleakError, match="limit of 10000"):
+        unshred(Waveform(np.zeros(16000 * 101, np.float32), 16000), 10)
+
+
+def test_reassembly_gives_an_attacker_the_words_of_a_shredded_chain(small_corpus):
+    plain, reassembling = "convnet,steps=120", "unshred+convnet,steps=120"
+    audit = speechleak.audit(
+        corpus=small_corpus,
+        attacker=[plain, reassembling],
+        modality="chain:0,length=4",
+        obfuscation="shred:100",
+    )
+    leaks = [
+        figure(audit, "bag_leak", obfuscation="shred:100", attacker=name).value
+        for name in (plain, reassembling)
+    ]
+    assert leaks[1] > max(75, leaks[0])
