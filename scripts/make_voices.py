@@ -26,7 +26,8 @@ FOLDER = Path("src/speechleak/corpora/voices")
 TAKES = (".", ",", "?")  # Falling, level and rising intonation.
 ACCENTS = ("en-us", "en-gb", "en-gb-scotland", "en-gb-x-rp", "en-029", "en-us-nyc", "en-gb-x-gbclan")
 VARIANTS = (
-    "m1", "f1", "m2", "f2", "m3", "f3", "m4", "f4", "m5", "f5", "m6", "linda", "m7", "steph", "klatt", "belinda",
+    "m1", "f1", "m2", "f2", "m3", "f3", "m4", "f4", "m5", "f5", "m6", "linda", "m7", "steph", "klatt",
+    "belinda",
     "klatt2", "Annie", "klatt3", "Andy",
 )  # fmt: skip
 FLITE = {"kal16": 95, "awb": 130, "rms": 100, "slt": 175}

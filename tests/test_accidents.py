@@ -127,7 +127,10 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(
     with LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     ) as cluster:
-        script = f"import speechleak; speechleak.audit(speechleak.Study(**{study.model_dump(mode='json')}), cluster='{cluster.scheduler_address}', out='there')"
+        script = (
+            f"import speechleak; speechleak.audit(speechleak.Study(**{study.model_dump(mode='json')}), "
+            f"cluster='{cluster.scheduler_address}', out='there')"
+        )
         with subprocess.Popen([sys.executable, "-c", script]) as process:
             held = wait_for(lambda: [line for line in log.read_text().splitlines() if "shred" in line])
             os.kill(int(held[0].split()[0]), signal.SIGKILL)

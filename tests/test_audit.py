@@ -94,7 +94,7 @@ def test_an_attacker_cannot_reach_test_speech_or_labels(study, small_corpus, emp
 
 
 def test_a_missing_guess_is_an_error(study):
-    with pytest.raises(SpeechleakError, match="223 guesses for 224 trials"):
+    with pytest.raises(SpeechleakError, match="39 guesses for 40 trials"):
         speechleak.audit(study, attacker="probes:Forgetful", modality="recorded")
 
 
@@ -232,4 +232,7 @@ def test_a_dry_run_lists_jobs_downloads_and_time_and_fetches_nothing(empty_cache
     assert "librispeech/train-clean-360: 23 GB" in printed
     assert "Estimated time" in printed
     assert ("unshred+asr-tuned" in printed) == (preset == "thorough")
+    assert "train-clean-360" not in cli(
+        "audit", "--preset", preset, "--attacker", "mfcc-dnn", "--corpus", "fsdd", "--dry-run"
+    )
     assert not empty_cache.exists()

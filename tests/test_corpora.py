@@ -30,7 +30,8 @@ def speakers(utterances):
 @pytest.mark.parametrize(
     ("source", "layout", "count", "voices", "words"),
     [
-        ("gsc4", "speech-commands", 2344, 534, 4), ("fsdd", "fsdd", 3000, 6, 10), ("an4", "manifest", 135, 56, 10),
+        ("gsc4", "speech-commands", 2344, 534, 4), ("fsdd", "fsdd", 3000, 6, 10),
+        ("an4", "manifest", 135, 56, 10),
         ("audiomnist-sample", "audiomnist", 15, 3, 1), ("librispeech/dev-clean", "librispeech", 160, 20, 0),
     ],
 )  # fmt: skip
@@ -114,9 +115,11 @@ def test_any_words_in_any_folder_name(tmp_path, speech):
 def test_a_manifest_keeps_text_as_text_and_reads_spans(tmp_path, speech):
     write(tmp_path / "a/x.wav", speech)
     (tmp_path / "m.csv").write_text(
-        "\ufeffRecordings\r\n Path ;SPEAKER;Text;start;end;Room\r\na\\x.wav;01;007;0,5;1,25;NA\r\n;;;;;\r\na/x.wav;1;5;;;\r\n",
-        encoding="utf-8", newline="",
-    )  # fmt: skip
+        "\ufeffRecordings\r\n Path "
+        ";SPEAKER;Text;start;end;Room\r\na\\x.wav;01;007;0,5;1,25;NA\r\n;;;;;\r\na/x.wav;1;5;;;\r\n",
+        encoding="utf-8",
+        newline="",
+    )
     first, second = open_corpus(tmp_path / "m.csv").saying(Vocabulary()).utterances
     assert (first.speaker, second.speaker, first.attributes) == ("01", "1", {"room": "NA"})
     assert (first.words, len(first.samples())) == (("zero", "zero", "seven"), 12_000)
@@ -146,8 +149,10 @@ def test_kaldi_folders_are_read_and_their_commands_never_run(tmp_path, speech):
 @pytest.mark.parametrize(
     ("name", "rate", "options"),
     [
-        *(("a.wav", 48000, {"subtype": subtype}) for subtype in ("PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "ULAW")),
-        ("a.wav", 96000, {"format": "RF64"}), ("a.flac", 44100, {}), ("a.ogg", 22050, {}), ("a.mp3", 32000, {}),
+        *(("a.wav", 48000, {"subtype": subtype}) for subtype in ("PCM_U8", "PCM_16", "PCM_24", "PCM_32",
+        "FLOAT", "ULAW")),
+        ("a.wav", 96000, {"format": "RF64"}), ("a.flac", 44100, {}), ("a.ogg", 22050, {}),
+        ("a.mp3", 32000, {}),
         ("a.sph", 8000, {"format": "NIST"}),
     ],
 )  # fmt: skip
@@ -251,7 +256,8 @@ def server(tmp_path, empty_cache, monkeypatch):
         def do_GET(self):
             requests.append(self.path)
             if len(requests) > serve.broken:
-                return super().do_GET()
+                super().do_GET()
+                return
             self.send_response(200)
             self.end_headers()
             self.wfile.write((tmp_path / "c.tar.gz").read_bytes()[:200])

@@ -30,8 +30,10 @@ def spoken(digits):
     [
         ("268-4418", "2684418"), ("007", "007"), ("oh", "0"), ("double five", "55"), ("Twenty-one.", "21"),
         ("5th", "5"), ("fifth", "5"), ("One, five, OH, four", "1504"), ("double oh seven", "007"),
-        ("triple 9", "999"), ("nineteen eighty-four", "1984"), ("eight hundred", "800"), ("twenty first", "21"),
-        ("two hundred and five", "205"), ("(412) 268.4418", "4122684418"), ("１２", "12"), ("one two hundred", "1200"),
+        ("triple 9", "999"), ("nineteen eighty-four", "1984"), ("eight hundred", "800"),
+        ("twenty first", "21"),
+        ("two hundred and five", "205"), ("(412) 268.4418", "4122684418"), ("１２", "12"),
+        ("one two hundred", "1200"),
         ("three thousand four hundred twelve", "3412"), ("twenty twenty", "2020"),
     ],
 )  # fmt: skip
@@ -155,10 +157,8 @@ def test_score_command(tmp_path):
     (tmp_path / "ref.txt").write_text("01 two six eight\n1 007\nNA nine\n")
     (tmp_path / "hyp.csv").write_text("id,text\nNA,\n1,double oh seven\n01,268\n")
     scores = json.loads(cli("score", "ref.txt", "hyp.csv", "--json"))
-    assert {name: set(found) for name, found in scores.items()} == dict.fromkeys(
-        ("wer", "drer", "drer_fuzzy"),
-        {"value", "ci_low", "ci_high"},  # noqa: RUF024
-    )
+    assert list(scores) == ["wer", "drer", "drer_fuzzy"]
+    assert all(list(found) == ["value", "ci_low", "ci_high"] for found in scores.values())
     assert scores["drer"]["value"] == pytest.approx(100 / 7)
     (tmp_path / "short.txt").write_text("01 two\n1 seven\n")
     assert "'NA'" in cli("score", "ref.txt", "short.txt", status=2)

@@ -21,7 +21,8 @@ from speechleak.obfuscations.resample import Resample
 
 STREAMED = [
     "smooth:125", "melbands:6", "resample:800", "resample:500,filter=hann", "resample:320,filter=none",
-    "shred:100,scope=0.5s", "reverse:70", "drop:keep=30,every=110", "mcadams:0.8", "resample:800+shred:50,scope=1s",
+    "shred:100,scope=0.5s", "reverse:70", "drop:keep=30,every=110", "mcadams:0.8",
+    "resample:800+shred:50,scope=1s",
 ]  # fmt: skip
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
 
@@ -140,7 +141,8 @@ def test_every_channel_is_treated_alike_with_one_shuffle(speech, spec):
         (" Shred:0.1s, scope=5000ms", "shred:100,scope=5s"), ("resample:0.8kHz,filter=steep", "resample:800"),
         ("smooth:125.0", "smooth:125"), ("resample:800 + shred:100", "resample:800+shred:100"),
         ("drop:every=1s,keep=100", "drop:keep=100,every=1000"), ("none", "none"),
-        ("sox {in} {out} gain +3", "run:sox {in} {out} gain +3"), ("shred:100+a.b:c,x=1", "shred:100+a.b:c,x=1"),
+        ("sox {in} {out} gain +3", "run:sox {in} {out} gain +3"),
+        ("shred:100+a.b:c,x=1", "shred:100+a.b:c,x=1"),
     ],
 )  # fmt: skip
 def test_specs_have_one_spelling(typed, written):
@@ -251,7 +253,8 @@ def test_a_programs_failure_is_an_error_not_privacy(tmp_path, speech, code, caus
 @pytest.mark.parametrize("name", ["nan", "nothing", "empty", "fails"])
 def test_a_functions_failure_is_an_error_not_privacy(tmp_path, speech, name):
     (tmp_path / "faulty.py").write_text(
-        "nan = lambda x, *_: x * float('nan')\nnothing = lambda *_: None\nempty = lambda x, *_: x[:0]\nfails = lambda *_: 1 / 0"
+        "nan = lambda x, *_: x * float('nan')\nnothing = lambda *_: None\nempty = lambda x, *_: "
+        "x[:0]\nfails = lambda *_: 1 / 0"
     )
     with pytest.raises(SpeechleakError, match=f"faulty:{name} failed"):
         obfuscate(f"faulty:{name}", speech, 16000)

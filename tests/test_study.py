@@ -11,11 +11,14 @@ from speechleak import SpeechleakError, Study
 @pytest.mark.parametrize(
     ("text", "hint"),
     [
-        ('atacker = "convnet"', "Did you mean 'attacker'"), ('attacker = "convent"', "Did you mean 'convnet'"),
-        ('attacker = "asr,decoder=open"', "Did you mean 'decode'"), ('effort = "standart"', "Did you mean 'standard'"),
+        ('atacker = "convnet"', "Did you mean 'attacker'"),
+        ('attacker = "convent"', "Did you mean 'convnet'"),
+        ('attacker = "asr,decoder=open"', "Did you mean 'decode'"),
+        ('effort = "standart"', "Did you mean 'standard'"),
         ('modality = "chian:200"', "Did you mean 'chain'"), ('modality = "chain:0.2"', "milliseconds"),
         ('modality = "chain:200,length=500"', "2 to 40"), ("seed = 'x'", "seed"), ("snr = 10", "go together"),
-        ("max_leak = 0.2", "mean 20"), ("obfuscation = []", "at least 1"), ('corpus = "C:\\data"', "single quotes"),
+        ("max_leak = 0.2", "mean 20"), ("obfuscation = []", "at least 1"),
+        ('corpus = "C:\\data"', "single quotes"),
         ("format = 2", "upgrade"), ('attacker = [{ name = "asr", train = "x" }]', "Unknown key 'train'"),
     ],
 )  # fmt: skip
@@ -30,7 +33,8 @@ def test_a_mistake_in_a_study_file_is_named(text, hint):
 def test_a_study_file_reads_as_people_type_it(tmp_path):
     (tmp_path / "work/my data/digits").mkdir(parents=True)
     (tmp_path / "work/s.toml").write_bytes(
-        b"\xef\xbb\xbfCorpora = 'my data\\digits'\r\nskip-bad = true\r\nEffort = 'Quick'\r\nwords = [0, 1]\r\n"
+        b"\xef\xbb\xbfCorpora = 'my data\\digits'\r\nskip-bad = true\r\n"
+        b"Effort = 'Quick'\r\nwords = [0, 1]\r\n"
         b"attackers = ['convnet', { name = 'asr-tuned', train-corpus = 'fsdd' }]\r\n"
     )
     assert Study.read("work/s.toml").settings() == Study(

@@ -31,8 +31,14 @@ def test_clean_audio_is_useful_and_noise_is_not(small_corpus, tmp_path):
             0.3 * np.sin(2 * np.pi * hz * np.arange(8000) / 16000),
         )
     audit = speechleak.audit(
-        corpus=small_corpus, attacker="mfcc-dnn", modality="recorded", obfuscation="canaries:noise+resample:800", events="events", max_leak=20, out="out"
-    )  # fmt: skip
+        corpus=small_corpus,
+        attacker="mfcc-dnn",
+        modality="recorded",
+        obfuscation="canaries:noise+resample:800",
+        events="events",
+        max_leak=20,
+        out="out",
+    )
     clean, noise = (
         {row.measure: row for row in audit.utility if (row.obfuscation == "none") == side}
         for side in (True, False)

@@ -65,9 +65,11 @@ def test_no_leak_is_found_only_by_a_proven_attacker():
 @pytest.mark.parametrize(
     ("options", "advice"),
     [
-        ({"control": 0.3}, "too weak"), ({"effort": "quick"}, "--effort standard"), ({"effort": "custom"}, "steps="),
+        ({"control": 0.3}, "too weak"), ({"effort": "quick"}, "--effort standard"),
+        ({"effort": "custom"}, "steps="),
         ({"synthetic": True}, "synthetic"), ({"attacker": "mfcc-dnn"}, "--attacker convnet"),
-        ({"attacker": "unshred+mfcc-dnn"}, "--attacker convnet"), ({"knowledge": "ignorant"}, "--attacker convnet"),
+        ({"attacker": "unshred+mfcc-dnn"}, "--attacker convnet"),
+        ({"knowledge": "ignorant"}, "--attacker convnet"),
         ({"speakers": 3}, "more speakers"), ({"speakers": 1}, "One test speaker"),
     ],
 )  # fmt: skip
@@ -93,8 +95,10 @@ def test_bounds_widen_with_the_number_of_attackers():
 @pytest.mark.parametrize(
     ("limit", "options", "expected"),
     [
-        (20, {}, "smooth:500 is the most useful"), (70, {}, "smooth:125 is the most useful"), (1, {}, "No setting is shown"),
-        (20, {"effort": "quick"}, "No setting is recommended"), (20, {"synthetic": True}, "No setting is recommended"),
+        (20, {}, "smooth:500 is the most useful"), (70, {}, "smooth:125 is the most useful"),
+        (1, {}, "No setting is shown"),
+        (20, {"effort": "quick"}, "No setting is recommended"),
+        (20, {"synthetic": True}, "No setting is recommended"),
     ],
 )  # fmt: skip
 def test_the_most_useful_setting_under_the_limit_is_named(limit, options, expected):

@@ -28,7 +28,7 @@ def audit(
 
 
 def merge_audits(folders: Iterable[Path | str], out: Path | str | None = None) -> Audit:
-    """Read audit folders as one audit, without running a model. With `out`, write its tables and report there."""
+    """Read audit folders as one, without running a model. With `out`, write tables and report there."""
     paths = [Path(folder) for folder in folders]
     found = merge([read_audit(path) for path in paths])
     if out is None:

@@ -115,10 +115,15 @@ class TunedAsr(Asr):
                 return (self.hear(lesson.frames, canvas) - Asr.hear(self, lesson.clean, canvas)).abs().mean()
 
         train(
-            restorer, muon_and_adam(restorer, 2e-3, 0.05), draw, loss_of, steps=_RESTORER_STEPS_A_STEP * self.steps,
-            seed=(self.briefing.seed, "restorer"), key=self._key("restorer"),
+            restorer,
+            muon_and_adam(restorer, 2e-3, 0.05),
+            draw,
+            loss_of,
+            steps=_RESTORER_STEPS_A_STEP * self.steps,
+            seed=(self.briefing.seed, "restorer"),
+            key=self._key("restorer"),
             progress=lambda done: self.briefing.progress(share * done),
-        )  # fmt: skip
+        )
 
     def _tune(self, share_done: float) -> None:
         briefing, recogniser = self.briefing, self.recogniser
@@ -174,9 +179,15 @@ class TunedAsr(Asr):
             return loss + _DISTILLATION * torch.stack(distances).mean() + (acoustics - clean).abs().mean()
 
         self.losses = train(
-            student, optimisers, draw, loss_of, steps=self.steps, seed=(briefing.seed, "tuning"),
-            key=self._key("tuning"), progress=lambda done: briefing.progress(share_done + (1 - share_done) * done),
-        )  # fmt: skip
+            student,
+            optimisers,
+            draw,
+            loss_of,
+            steps=self.steps,
+            seed=(briefing.seed, "tuning"),
+            key=self._key("tuning"),
+            progress=lambda done: briefing.progress(share_done + (1 - share_done) * done),
+        )
 
     def _lesson(self, examples: list[Example], rng: np.random.Generator) -> Lesson:
         channel = self.briefing.channel

@@ -48,7 +48,8 @@ class ConvNet:
                 break
         else:
             briefing.remark(
-                "Training did not converge: in two attempts it learnt nothing that holds for validation speakers. "
+                "Training did not converge: in two attempts it learnt nothing that holds for "
+                "validation speakers. "
                 "Either nothing is left to learn, or it needs more data or --effort."
             )
         self.net = max(attempts, key=lambda attempt: attempt[0])[1]

@@ -25,7 +25,7 @@ _HIDDEN_DB = 35
 
 @dataclass(frozen=True, eq=False)
 class FrontEnd:
-    """Fitted to a few releases of the attacker's own speech, so it suits methods that it has never heard of."""
+    """Fitted to a few releases of the attacker's own speech, so it suits unknown methods too."""
 
     kind: tuple[object, ...]
     equaliser: Array | None = None
@@ -146,9 +146,14 @@ def _at_frame_rate(picture: Array, rate_hz: float) -> Array:
 def _equaliser(clean: Sequence[Array], heard: Sequence[Array]) -> Array | None:
     """Gains that undo a fixed filter. What it merely made quiet would otherwise sink below the floor."""
     before, after = (
-        sum(spectra.power_spectrogram(_unit_peak(s), _LONG_WINDOW, _LONG_WINDOW // 2, _LONG_WINDOW, spectra.HANN).sum(axis=0) for s in side)
+        sum(
+            spectra.power_spectrogram(
+                _unit_peak(s), _LONG_WINDOW, _LONG_WINDOW // 2, _LONG_WINDOW, spectra.HANN
+            ).sum(axis=0)
+            for s in side
+        )
         for side in (clean, heard)
-    )  # fmt: skip
+    )
     loss_db = spectra.decibels(np.asarray(before), 70) - spectra.decibels(np.asarray(after), 140)
     loss_db = (loss_db - np.percentile(loss_db[spectra.decibels(np.asarray(after)) > -10], 50)).clip(0)
     # Bands that the clean speech lacks say nothing about the filter.

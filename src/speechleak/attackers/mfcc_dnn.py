@@ -52,16 +52,21 @@ class Classifier(nn.Module):
         self.register_buffer("mean", torch.zeros(inputs))
         self.register_buffer("spread", torch.ones(inputs))
         self.layers = nn.Sequential(
-            nn.Linear(inputs, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU(),
+            nn.Linear(inputs, WIDTH),
+            nn.ReLU(),
+            nn.Linear(WIDTH, WIDTH),
+            nn.ReLU(),
+            nn.Linear(WIDTH, WIDTH),
+            nn.ReLU(),
             nn.Linear(WIDTH, words),
-        )  # fmt: skip
+        )
 
     def forward(self, rows: Tensor) -> Tensor:
         return self.layers((rows - self.mean) / self.spread)
 
 
 class MfccDnn:
-    """It trains on single words in the form that it will meet: as recorded, padded, or cut from a longer release."""
+    """Trains on words in the form that it will meet: as recorded, padded, or cut from a release."""
 
     def __init__(self, briefing: Briefing) -> None:
         assert briefing.vocabulary.words
@@ -105,10 +110,16 @@ class MfccDnn:
             return nn.functional.cross_entropy(classifier(table()[batch]), labels[batch])
 
         train(
-            classifier, [torch.optim.Adam(classifier.parameters(), LEARNING_RATE, fused=True)], draw, loss_of,
-            steps=EPOCHS * len(batches(0)), seed=briefing.seed, schedule=lambda done: 1, largest_gradient=None,
+            classifier,
+            [torch.optim.Adam(classifier.parameters(), LEARNING_RATE, fused=True)],
+            draw,
+            loss_of,
+            steps=EPOCHS * len(batches(0)),
+            seed=briefing.seed,
+            schedule=lambda done: 1,
+            largest_gradient=None,
             key=briefing.key and fingerprint(briefing.key, self.words, modality, cut),
-        )  # fmt: skip
+        )
         return classifier
 
     def guess(self, intercepts: Sequence[Intercept]) -> Iterator[Guess]:

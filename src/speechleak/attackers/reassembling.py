@@ -53,7 +53,7 @@ class Reassembling:
 
 
 def with_other_orders(guess: Guess) -> Guess:
-    """What stays in doubt after reassembly is mostly the order across pauses, so most further guesses vary that."""
+    """Reassembly leaves mostly the order across pauses in doubt, so most further guesses vary that."""
     ranked = [guess] if isinstance(guess, str) else guess
     if not isinstance(ranked, Sequence) or not ranked or not isinstance(ranked[0], str):
         return guess  # The audit refuses it, and says why.

@@ -31,7 +31,7 @@ class WordNet(nn.Module):
         self.register_buffer("order", torch.tensor([0.8, 0.1, 0.1]))
 
     def forward(self, pictures: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Log-probabilities of blank and words in each frame, the number of frames, and the words' log-shares."""
+        """Each frame's log-probabilities, the number of frames, and the words' log-shares."""
         frames, inside = self.trunk(pictures, lengths)
         frames = functional.dropout(frames, _DROPOUT, self.training)
         attention, votes = self.bag(frames).float().tensor_split([1], dim=-1)
@@ -53,9 +53,13 @@ class WordNet(nn.Module):
         )
         row_index, kind_index = torch.tensor(rows), torch.tensor(kinds)
         likelihoods = -functional.ctc_loss(
-            log_probs[row_index].transpose(0, 1), torch.tensor([word + 1 for words in spelled for word in words]),
-            lengths[row_index], torch.tensor([len(words) for words in spelled]), reduction="none", zero_infinity=True,
-        )  # fmt: skip
+            log_probs[row_index].transpose(0, 1),
+            torch.tensor([word + 1 for words in spelled for word in words]),
+            lengths[row_index],
+            torch.tensor([len(words) for words in spelled]),
+            reduction="none",
+            zero_infinity=True,
+        )
         with torch.no_grad():
             # One step of expectation and maximisation: which order explains each example?
             cells = row_index * len(self.order) + kind_index

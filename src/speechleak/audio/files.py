@@ -125,7 +125,7 @@ def read_mono(
 
 
 def release_suffix(release: Release, preferred: str) -> str:
-    """Frames need `.npz`. Audio keeps its container, unless that is a codec, which would alter the release."""
+    """Frames need `.npz`. Audio keeps its container, unless a codec would alter the release."""
     if isinstance(release, Features):
         return ".npz"
     return preferred if _CONTAINERS.get(preferred.lower(), "MP3") not in _LOSSY else ".wav"

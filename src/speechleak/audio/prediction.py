@@ -17,7 +17,7 @@ def burg(segments: Array, order: int) -> Array:
 
 
 def burg_stages(segments: Array, order: int, *, pooled: bool = False) -> Iterator[Array]:
-    """Coefficients × segments after each stage, updated in place. `pooled` fits one filter to all segments."""
+    """Coefficients × segments after each stage, updated in place. `pooled` fits one filter to all."""
     # Samples × segments, so that every slice below is contiguous.
     forward, backward = segments.T[1:].copy(), segments.T[:-1].copy()
     scratch = np.empty_like(forward)

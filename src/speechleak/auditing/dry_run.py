@@ -21,7 +21,7 @@ _TESTED_SHARE = 0.2
 @dataclass(frozen=True)
 class Forecast:
     jobs: list[tuple[str, str, str, str, str, float]]
-    """Corpus, training corpus, attacker, obfuscation, modalities and seconds on one core, all folds and conditions."""
+    """Corpus, training corpus, attacker, obfuscation, modalities, and seconds on one core in all."""
     downloads: list[str]
     notes: list[str]
 
@@ -64,10 +64,16 @@ def forecast(study: Study) -> Forecast:
         again = isinstance(pairing.attacker.kind, AsrKind) and model in tuned
         tuned.add(model)
         cost = seconds(replace(pairing, training=()) if again else pairing)
-        jobs.append((
-            facts[pairing.corpus].name, "+".join(facts[source].name for source in pairing.training), str(pairing.attacker),
-            str(pairing.obfuscation), " ".join(map(modality_name, pairing.modalities)), cost,
-        ))  # fmt: skip
+        jobs.append(
+            (
+                facts[pairing.corpus].name,
+                "+".join(facts[source].name for source in pairing.training),
+                str(pairing.attacker),
+                str(pairing.obfuscation),
+                " ".join(map(modality_name, pairing.modalities)),
+                cost,
+            )
+        )
     models = dict.fromkeys(p.attacker.kind.model for p in pairings if isinstance(p.attacker.kind, AsrKind))
     downloads = [
         f"{source}: {DOWNLOADS[source].gigabytes:g} GB from {DOWNLOADS[source].url}" for source in absent
@@ -78,7 +84,7 @@ def forecast(study: Study) -> Forecast:
 
 
 def _expected(name: str) -> Facts:
-    read_speech = name.startswith("librispeech")
+    read_speech = DOWNLOADS[name].read_speech
     return Facts(name, read_speech, not read_speech, read_speech, DOWNLOADS[name].hours)
 
 

@@ -135,7 +135,7 @@ def _workers(study: Study) -> int:
 def run_job(
     job: Job, keys: list[str], device: str, progress: Callable[[float], None] = lambda share: None
 ) -> dict[str, Any]:
-    """The number of threads alters rounding, so it depends on the job alone, never on how many run at once."""
+    """The number of threads alters rounding, so it depends on the job, never on the workers."""
     import torch
 
     from speechleak.attackers.devices import choose_device
@@ -165,7 +165,8 @@ def _processes(count: int) -> Iterator[Executor]:
         yield pool
     except BrokenExecutor as error:
         raise SpeechleakError(
-            "A worker process died, perhaps for lack of memory. Finished jobs are kept; go on with fewer --jobs."
+            "A worker process died, perhaps for lack of memory. Finished jobs are kept; go on with "
+            "fewer --jobs."
         ) from error
     finally:
         pool.shutdown(kill_workers=True)

@@ -63,9 +63,18 @@ class Audit:
             for metric in METRICS:
                 found = run[metric]
                 cells = (
-                    *cell[:-1], metric, found.value, *(found.bounds() or (None, None)), found.chance, len(run.guesses),
-                    found.speakers, cell.condition, self.status(run), run.unchanged_share, " ".join(note),
-                )  # fmt: skip
+                    *cell[:-1],
+                    metric,
+                    found.value,
+                    *(found.bounds() or (None, None)),
+                    found.chance,
+                    len(run.guesses),
+                    found.speakers,
+                    cell.condition,
+                    self.status(run),
+                    run.unchanged_share,
+                    " ".join(note),
+                )
                 rows.append(dict(zip(RESULT_COLUMNS, cells, strict=True)))
         return rows
 
@@ -102,9 +111,13 @@ class Audit:
     def breakdowns(self) -> list[dict[str, Any]]:
         """Of each verdict's strongest attacker."""
         return [
-            row for verdict in self.verdicts if not verdict.strongest.invalid
-            for row in break_down(verdict.strongest, self.attributes.get(verdict.corpus, {}).get(verdict.modality, {}))
-        ]  # fmt: skip
+            row
+            for verdict in self.verdicts
+            if not verdict.strongest.invalid
+            for row in break_down(
+                verdict.strongest, self.attributes.get(verdict.corpus, {}).get(verdict.modality, {})
+            )
+        ]
 
     @property
     def recommendation(self) -> str | None:
@@ -138,7 +151,8 @@ def merge(audits: Sequence[Audit]) -> Audit:
             other = runs.setdefault(cell, run)
             if other != run and cell != cell.control:
                 raise SpeechleakError(
-                    f"The audits have different results for {cell.who} against {cell.obfuscation} on {cell.corpus}, "
+                    f"The audits have different results for {cell.who} against {cell.obfuscation} on "
+                    f"{cell.corpus}, "
                     f"{cell.modality}. Merge audits that differ in corpus, obfuscation, attacker or modality."
                 )
             # Of two clean controls the worse one stands, so that merging never vouches for a weak attacker.

@@ -37,7 +37,7 @@ def default_folder(study: Study) -> Path:
 
 @contextmanager
 def claimed(folder: Path, settings: dict[str, Any] | None) -> Iterator[None]:
-    """Hold a folder that is empty, or belongs to this study or a part of it. Merged audits have no settings."""
+    """Hold a folder that is empty, or has this study or a part of it. Merged audits have no settings."""
     if folder.exists() and not folder.is_dir():
         raise SpeechleakError(f"--out {folder} is a file, not a folder.")
     try:
@@ -83,9 +83,16 @@ def write_study(folder: Path, study: dict[str, Any], notes: list[str]) -> None:
 def write_findings(audit: Audit, folder: Path) -> None:
     """`guesses.csv` and `audit.json` are the record; the other files follow from them."""
     guesses = (
-        dict(zip(GUESS_COLUMNS, (*cell, *row[:3], row.candidates[0], " | ".join(row.candidates[1:]), int(row.unchanged)), strict=True))
-        for cell, run in audit.runs.items() for row in run.guesses
-    )  # fmt: skip
+        dict(
+            zip(
+                GUESS_COLUMNS,
+                (*cell, *row[:3], row.candidates[0], " | ".join(row.candidates[1:]), int(row.unchanged)),
+                strict=True,
+            )
+        )
+        for cell, run in audit.runs.items()
+        for row in run.guesses
+    )
     write_table(folder / "guesses.csv", GUESS_COLUMNS, guesses)
     runs = [
         {"cell": cell._asdict(), "trials": len(run.guesses), "vocabulary": asdict(run.vocabulary)}
@@ -97,9 +104,14 @@ def write_findings(audit: Audit, folder: Path) -> None:
         for e in audit.examples
     ]
     record = {
-        "format": FORMAT, "studies": audit.studies, "notes": audit.notes, "runs": runs, "attributes": audit.attributes,
-        "utility": list(map(asdict, audit.utility)), "examples": list(map(asdict, examples)),
-    }  # fmt: skip
+        "format": FORMAT,
+        "studies": audit.studies,
+        "notes": audit.notes,
+        "runs": runs,
+        "attributes": audit.attributes,
+        "utility": list(map(asdict, audit.utility)),
+        "examples": list(map(asdict, examples)),
+    }
     write_text(folder / "audit.json", json.dumps(record))
 
 
@@ -173,7 +185,8 @@ def _run(stored: dict[str, Any], guesses: dict[Cell, list[Guessed]], folder: Pat
     cell, words = Cell(**stored["cell"]), stored["vocabulary"]["words"]
     if len(guesses[cell]) != stored["trials"]:
         raise SpeechleakError(
-            f"{folder / 'guesses.csv'} has {len(guesses[cell])} of the {stored['trials']} guesses of {cell.who} against "
+            f"{folder / 'guesses.csv'} has {len(guesses[cell])} of the {stored['trials']} guesses of "
+            f"{cell.who} against "
             f"{cell.obfuscation}. Run the audit again; a missing guess is never counted as a miss."
         )
     vocabulary = Vocabulary(words and tuple(words), tuple(stored["vocabulary"]["fuzzy_exceptions"]))

@@ -1,6 +1,7 @@
 """One attacker, trained once, against one obfuscation."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,13 +16,17 @@ from speechleak.base.seeds import rng_for
 from speechleak.corpora.trials import Speech, Trial
 
 _VALUES_AT_ONCE = 2**25  # About half an hour of audio.
+_progress: ContextVar[Callable[[float], None]] = ContextVar("progress")
+
+
+def _report_training(done: float) -> None:
+    """The audit's own callback refers to the job and so to its trials, which no attacker may be handed."""
+    _progress.get()(0.9 * done)
 
 
 @dataclass(frozen=True)
 class Test:
     """The trials of one modality."""
-
-    __test__ = False
 
     key: str
     trials: tuple[Trial, ...]
@@ -50,11 +55,10 @@ class AttackJob:
         return self.attacker.kind.uses_all_cores
 
     def run(self, keys: Sequence[str], device: str, progress: Callable[[float], None]) -> dict[str, Any]:
-        """For each test that is asked for: every trial's ranked guesses, and whether it came through unchanged."""
+        """By test: every trial's ranked guesses, and whether it came through unchanged."""
         remarks: list[str] = []
-        briefing = replace(
-            self.briefing, device=device, progress=lambda done: progress(0.9 * done), remark=remarks.append
-        )
+        _progress.set(progress)
+        briefing = replace(self.briefing, device=device, progress=_report_training, remark=remarks.append)
         try:
             attacker = self.attacker.build(briefing)
             return {

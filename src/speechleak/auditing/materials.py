@@ -83,7 +83,8 @@ class Materials:
         for folder in filter(None, (Obfuscation.parse(spec).folder for spec in self.study.obfuscation)):
             if len(self.study.corpus) > 1 or self.study.noise or self.study.room:
                 raise SpeechleakError(
-                    f"{folder.describe()} matches one corpus as it is. Add noise or a room with `speechleak corpus export`."
+                    f"{folder.describe()} matches one corpus as it is. Add noise or a room with "
+                    "`speechleak corpus export`."
                 )
             found = [(utterance, folder.problem_with(utterance)) for utterance in corpus.utterances]
             problems += [problem for _, problem in found if problem]
@@ -110,14 +111,15 @@ class Materials:
             if len(words) < 2:
                 names = " and ".join(dict.fromkeys(self.corpora[other].name for other in (source, *training)))
                 raise SpeechleakError(
-                    f"An audit needs two or more sensitive words to tell apart; {names} can offer {len(words)}."
+                    f"An audit needs two or more sensitive words to tell apart; {names} can offer "
+                    f"{len(words)}."
                 )
         return replace(Vocabulary.of(None, self.study.fuzzy_exceptions), words=words)
 
     def folds(
         self, source: str, training: Sequence[str], vocabulary: Vocabulary, trained_on: bool
     ) -> list[Split]:
-        """Every attacker meets the same test speakers: all of them, unless one attacker trains on this corpus."""
+        """Every attacker meets the same test speakers: all, unless some attacker trains on this corpus."""
         study, corpus = self.study, self.corpora[source]
         own = splits(corpus, study.seed, study.folds) if trained_on else [Split((), (), corpus.utterances)]
         if source not in training:

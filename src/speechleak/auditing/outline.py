@@ -1,4 +1,4 @@
-"""Which attacker meets which corpus, obfuscation and modality. This needs no audio, so a dry run can list it."""
+"""Which attacker meets which corpus, obfuscation and modality. It needs no audio, so a dry run can say."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from speechleak.attackers.registry import AttackerSpec, UsersKind
 from speechleak.auditing.study import AttackerEntry, Study
 from speechleak.base.errors import SpeechleakError
-from speechleak.corpora.sources import BUILT_IN, pooled_sources
+from speechleak.corpora.downloads import DOWNLOADS
+from speechleak.corpora.sources import BUILT_IN, is_download, pooled_sources
 from speechleak.corpora.trials import Modality, Recorded, modality_name, parse_modality
 from speechleak.obfuscations.pipeline import Obfuscation
 
@@ -35,10 +36,11 @@ class Pairing:
 
 
 def sources_of(study: Study) -> list[str]:
-    named = [
-        *study.train_corpus,
-        *(source for entry in study.attacker or () for source in entry.train_corpus),
-    ]
+    """Every corpus that the study needs. Read speech that no attacker can train on is not downloaded."""
+    entries = study.attacker or ()
+    named = [*study.train_corpus, *(source for entry in entries for source in entry.train_corpus)]
+    if not any(entry.spec.kind.learns and entry.spec.kind.reads_sentences for entry in entries):
+        named = [source for source in named if not (is_download(source) and DOWNLOADS[source].read_speech)]
     return list(
         dict.fromkeys([*study.corpus, *(part for source in named for part in pooled_sources(source))])
     )
@@ -116,6 +118,7 @@ def _trainings(
         yield ()
         return
     named = [pooled_sources(source) for source in entry.train_corpus or study.train_corpus]
+    named = [pool for pool in named if pool[0] in facts]
     sentences = [pool for pool in named if any(facts[source].read_speech for source in pool)]
     words = [pool for pool in named if pool not in sentences]
     if entry.train_corpus or (named and isinstance(kind, UsersKind)):
@@ -147,7 +150,10 @@ def _why_not(
     if attacker.kind.needs_boundaries and recorded and corpus.has_strings:
         return f"{attacker} on the recordings of {corpus.name}, which have several words and no boundaries"
     if attacker.kind.needs_boundaries and not any(facts[other].has_single_words for other in training):
-        return f"{attacker} trained on {'+'.join(facts[other].name for other in training)}, which has no single words"
+        return (
+            f"{attacker} trained on {'+'.join(facts[other].name for other in training)}, which has no "
+            "single words"
+        )
     if skipped := [method.name for method in obfuscation.methods if method.name in entry.except_for]:
         return f"{attacker} on {skipped[0]}, as the study asks"
     if attacker.unshreds and obfuscation.methods and not (shred and obfuscation.methods[-1].gives_audio):

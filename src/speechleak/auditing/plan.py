@@ -39,7 +39,8 @@ def versions() -> dict[str, str]:
 
 def software_fingerprint(*more_layers: str) -> str:
     return fingerprint(
-        versions(), code_fingerprint("base", "audio", "corpora", "obfuscations", "attackers", *more_layers)
+        versions(),
+        code_fingerprint("base", "audio", "corpora", "obfuscations", "attackers", "auditing", *more_layers),
     )
 
 
@@ -109,9 +110,16 @@ class Plan:
         built_in_voices = not corpora[pairing.corpus].synthetic
         for number, fold in enumerate(self._folds(*sides)):
             key = fingerprint(
-                software_fingerprint(), self._content(sides, number), self._fingerprint(attacker.kind), attacker.unshreds,
-                self._fingerprint(pairing.obfuscation), condition, study.effort, study.seed, built_in_voices,
-            )  # fmt: skip
+                software_fingerprint(),
+                self._content(sides, number),
+                self._fingerprint(attacker.kind),
+                attacker.unshreds,
+                self._fingerprint(pairing.obfuscation),
+                condition,
+                study.effort,
+                study.seed,
+                built_in_voices,
+            )
             tests = []
             for modality in pairing.modalities:
                 trials, content = self._trials(sides, number, modality)
@@ -130,9 +138,15 @@ class Plan:
                     run.tests.append(tests[-1])
             if tests:
                 briefing = Briefing(
-                    vocabulary, channel, fold.train, fold.validation, study.effort, seed_for(study.seed, "attacker"),
-                    key=key, built_in_voices_allowed=built_in_voices,
-                )  # fmt: skip
+                    vocabulary,
+                    channel,
+                    fold.train,
+                    fold.validation,
+                    study.effort,
+                    seed_for(study.seed, "attacker"),
+                    key=key,
+                    built_in_voices_allowed=built_in_voices,
+                )
                 label = f"{attacker} against {pairing.obfuscation} on {corpora[pairing.corpus].name}"
                 seconds = seconds_for(pairing, study.effort, hours_of(fold.train), hours_of(fold.test))
                 self.jobs.append(AttackJob(label, seconds, attacker, briefing, tuple(tests)))
@@ -144,7 +158,8 @@ class Plan:
         closed = training and not any(self.materials.facts[other].read_speech for other in training)
         if closed and (untaught := [word for word in vocabulary.words or () if word not in taught]):
             self._notes.append(
-                f"No training speaker says {some(untaught)}, so attackers on {self.materials.corpora[source].name} cannot learn it."
+                f"No training speaker says {some(untaught)}, so attackers on "
+                f"{self.materials.corpora[source].name} cannot learn it."
             )
         return fingerprint(content_fingerprint(fold.train), content_fingerprint(fold.validation))
 

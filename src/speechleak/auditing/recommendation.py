@@ -42,13 +42,17 @@ def recommend(verdicts: Sequence[Verdict], utility: Sequence[Usefulness], max_le
             worst[obfuscation] = max(bounds)
     if not worst:
         return (
-            "No setting is recommended. That takes real voices, at least standard effort, and an informed attacker "
+            "No setting is recommended. That takes real voices, at least standard effort, and an "
+            "informed attacker "
             "that passes the clean control on every corpus and modality."
         )
     under = [obfuscation for obfuscation, bound in worst.items() if bound < max_leak]
     if not under:
         lowest = min(worst, key=worst.__getitem__)
-        return f"No setting is shown to leak under {max_leak:g} %. The nearest is {lowest}, at up to {math.ceil(worst[lowest])} %."
+        return (
+            f"No setting is shown to leak under {max_leak:g} %. The nearest is {lowest}, at up to "
+            f"{math.ceil(worst[lowest])} %."
+        )
     useful = usefulness(utility)
     best = max(under, key=lambda obfuscation: useful.get(obfuscation, -math.inf))
     use = (
@@ -57,6 +61,8 @@ def recommend(verdicts: Sequence[Verdict], utility: Sequence[Usefulness], max_le
         else "its utility is unmeasured"
     )
     return (
-        f"{Obfuscation.parse(best).describe(full=True)} is the most useful setting under {max_leak:g} %: no attacker "
-        f"recovers more than {max(0, math.ceil(worst[best]))} %, in order or not, and {use}. A stronger attacker may exist."
+        f"{Obfuscation.parse(best).describe(full=True)} is the most useful setting under {max_leak:g} "
+        "%: no attacker "
+        f"recovers more than {max(0, math.ceil(worst[best]))} %, in order or not, and {use}. A stronger "
+        "attacker may exist."
     )

@@ -31,9 +31,12 @@ HOW_TO_RUN = {"out", "device", "jobs", "cluster"}
 Device = Literal["auto", "cpu", "cuda", "mps"]
 
 _PLURALS = {
-    "corpora": "corpus", "train_corpora": "train_corpus", "obfuscations": "obfuscation", "attackers": "attacker",
+    "corpora": "corpus",
+    "train_corpora": "train_corpus",
+    "obfuscations": "obfuscation",
+    "attackers": "attacker",
     "modalities": "modality",
-}  # fmt: skip
+}
 _PATH_KEYS = ("corpus", "train_corpus", "noise", "room", "events", "activity_corpus", "activity_noise")
 
 
@@ -217,10 +220,9 @@ class Study(_Settings):
             raise SpeechleakError(f"{path} is not valid TOML: {error}.{hint}") from error
         except SpeechleakError as error:
             raise SpeechleakError(f"{path}: {error}") from error
-        if study.code and not allow_code:
-            raise SpeechleakError(
-                f"{path} would run code on this machine: {some(study.code)}. If you trust it, add --allow-code."
-            )
+        # A cluster's answers are Python objects, so naming one is as good as naming code.
+        if (code := study.code + ([study.cluster] if study.cluster else [])) and not allow_code:
+            raise SpeechleakError(f"{path} would run code: {some(code)}. If you trust it, add --allow-code.")
         return study.replace(out=path.parent / study.out.expanduser()) if study.out else study
 
     def anchored(self, folder: Path) -> "Study":

@@ -79,7 +79,10 @@ def _judge(group: Sequence[Run], runs: Mapping[Cell, Run]) -> Verdict:
         verdict, reason = "leaks", _how_it_leaks(best, fair)
     elif at_most is not None and at_most < NEGLIGIBLE_LEAK:
         verdict = "no leak found"
-        reason = f"No attacker that was tried recovers more than {max(0, math.ceil(at_most))} %. A stronger one may exist."
+        reason = (
+            f"No attacker that was tried recovers more than {max(0, math.ceil(at_most))} %. A stronger one "
+            "may exist."
+        )
     else:
         verdict, reason = "inconclusive", " ".join(doubts + _too_wide(bounds))
     remarks = dict.fromkeys(f"{run.cell.attacker}: {remark}" for run in valid for remark in run.remarks)
@@ -92,9 +95,17 @@ def _judge(group: Sequence[Run], runs: Mapping[Cell, Run]) -> Verdict:
     ]
     leaks = best if verdict == "leaks" else None
     return Verdict(
-        cell.corpus, cell.modality, cell.obfuscation, verdict, leaks.low if leaks else None, leaks.run.cell.attacker if leaks else "",
-        " ".join(sentences), cell.condition, at_most, strongest,
-    )  # fmt: skip
+        cell.corpus,
+        cell.modality,
+        cell.obfuscation,
+        verdict,
+        leaks.low if leaks else None,
+        leaks.run.cell.attacker if leaks else "",
+        " ".join(sentences),
+        cell.condition,
+        at_most,
+        strongest,
+    )
 
 
 def _how_it_leaks(best: _Bound, fair: Sequence[_Bound]) -> str:
@@ -105,7 +116,8 @@ def _how_it_leaks(best: _Bound, fair: Sequence[_Bound]) -> str:
     rivals = [bound.run for bound in fair if bound.run.vocabulary == best.run.vocabulary]
     top10 = max((run["string_top10"] for run in rivals), key=lambda estimate: estimate.value)
     sentences.append(
-        f"The whole string is among ten guesses in {top10.value:.0f} % of trials (by chance {top10.chance:.0f} %)."
+        f"The whole string is among ten guesses in {top10.value:.0f} % of trials (by chance "
+        f"{top10.chance:.0f} %)."
     )
     return " ".join(sentences)
 
@@ -143,7 +155,8 @@ def _doubts(group: Sequence[Run], valid: Sequence[Run], runs: Mapping[Cell, Run]
         doubts.append(f"No strong informed attacker was run: add --attacker {next_one}.")
     elif not passed:
         doubts.append(
-            f"The informed attackers are too weak, with under {CONTROL_LEAK} % leak on clean audio: add training "
+            f"The informed attackers are too weak, with under {CONTROL_LEAK} % leak on clean audio: add "
+            "training "
             "speakers or raise --effort."
         )
     elif not any(run.effort in ("standard", "thorough") for run in passed):

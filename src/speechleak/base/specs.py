@@ -30,7 +30,7 @@ def options(items: Iterable[str]) -> dict[str, str]:
             raise SpeechleakError(
                 f"'{key.strip()}' is given twice."
                 if key
-                else f"'{item}' has no name. Give one value, with a decimal point, then options as name=value."
+                else f"'{item}' has no name. Give one value, with a decimal point, then name=value."
             )
         given[key.strip()] = value.strip()
     return given

@@ -25,19 +25,19 @@ def read_table(path: Path, columns: Collection[str]) -> dict[int, Row] | None:
             for _, cells in zip(range(_HEADER_WITHIN_ROWS), reader, strict=False):
                 header = [cell.strip().lower() for cell in cells]
                 if set(columns) <= set(header):
-                    return _rows(path, header, {reader.line_num: cells for cells in reader})
+                    return _rows(path, header, ((reader.line_num, row) for row in reader))
         except csv.Error as error:
             raise SpeechleakError(f"{path}, line {reader.line_num}: {error}.") from error
     return None
 
 
-def _rows(path: Path, header: list[str], lines: dict[int, list[str]]) -> dict[int, Row]:
+def _rows(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]]) -> dict[int, Row]:
     for name in filter(None, header):
         if header.count(name) > 1:
             raise SpeechleakError(f"{path} has two columns named '{name}'.")
     width = max(position for position, name in enumerate(header) if name) + 1
     rows = {}
-    for line, raw in lines.items():
+    for line, raw in lines:
         cells = [cell.strip() for cell in raw]
         if not any(cells) or [cell.lower() for cell in cells] == header:
             continue

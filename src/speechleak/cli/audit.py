@@ -31,7 +31,8 @@ def audit(
         Several,
         Option(
             metavar="SPEC",
-            help="Such as smooth:125, resample:800, shred:100, module:function, 'run:PROGRAM {in} {out}' or folder:PATH.",
+            help="Such as smooth:125, resample:800, shred:100, module:function, "
+            "'run:PROGRAM {in} {out}' or folder:PATH.",
         ),
     ] = None,
     attacker: Annotated[

@@ -50,7 +50,8 @@ def export(
     count, notes = write_trials(Study(**flags), out)
     print(
         *notes,
-        f"Wrote {count} trials. Put what the device makes of them under the same names in a folder, then run:",
+        f"Wrote {count} trials. Put what the device makes of them under the same names in a folder, "
+        "then run:",
         sep="\n",
     )
     print(f"  speechleak audit --corpus {out} --obfuscation folder:PROCESSED")

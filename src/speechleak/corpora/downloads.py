@@ -24,30 +24,45 @@ class Download:
     gigabytes: float
     hours: float
     """Of the speech that a default audit uses; for estimates only."""
+    read_speech: bool = False
 
 
 def _librispeech(subset: str, sha256: str, gigabytes: float, hours: float) -> dict[str, Download]:
     url = f"https://www.openslr.org/resources/12/{subset}.tar.gz"
-    return {f"librispeech/{subset}": Download(url, sha256, gigabytes, hours)}
+    return {f"librispeech/{subset}": Download(url, sha256, gigabytes, hours, read_speech=True)}
 
 
 _FSDD = "https://github.com/Jakobovski/free-spoken-digit-dataset"
 DOWNLOADS = {
-    "audiomnist": Download("https://github.com/soerenab/AudioMNIST/archive/refs/heads/master.tar.gz", None, 1.0, 5.4),
+    "audiomnist": Download(
+        "https://github.com/soerenab/AudioMNIST/archive/refs/heads/master.tar.gz", None, 1.0, 5.4
+    ),
     "fsdd": Download(f"{_FSDD}/archive/26eb9aaf76e81b692f806f9140c2d2777410d7a1.tar.gz", None, 0.02, 0.4),
     "speech-commands": Download(
         "http://download.tensorflow.org/data/speech_commands_v0.01.tar.gz",
-        "743935421bb51cccdb6bdd152e04c5c70274e935c82119ad7faeec31780d811d", 1.5, 6.6,
+        "743935421bb51cccdb6bdd152e04c5c70274e935c82119ad7faeec31780d811d",
+        1.5,
+        6.6,
     ),
     "speech-commands-v2": Download(
         "http://download.tensorflow.org/data/speech_commands_v0.02.tar.gz",
-        "af14739ee7dc311471de98f5f9d2c9191b18aedfe957f4a6ff791c709868ff58", 2.4, 10.8,
+        "af14739ee7dc311471de98f5f9d2c9191b18aedfe957f4a6ff791c709868ff58",
+        2.4,
+        10.8,
     ),
-    **_librispeech("test-clean", "39fde525e59672dc6d1551919b1478f724438a95aa55f874b576be21967e6c23", 0.35, 5.4),
-    **_librispeech("dev-clean", "76f87d090650617fca0cac8f88b9416e0ebf80350acb97b343a85fa903728ab3", 0.34, 5.4),
-    **_librispeech("train-clean-100", "d4ddd1d5a6ab303066f14971d768ee43278a5f2a0aa43dc716b0e64ecbbbf6e2", 6.4, 100),
-    **_librispeech("train-clean-360", "146a56496217e96c14334a160df97fffedd6e0a04e66b9c5af0d40be3c792ecf", 23, 360),
-}  # fmt: skip
+    **_librispeech(
+        "test-clean", "39fde525e59672dc6d1551919b1478f724438a95aa55f874b576be21967e6c23", 0.35, 5.4
+    ),
+    **_librispeech(
+        "dev-clean", "76f87d090650617fca0cac8f88b9416e0ebf80350acb97b343a85fa903728ab3", 0.34, 5.4
+    ),
+    **_librispeech(
+        "train-clean-100", "d4ddd1d5a6ab303066f14971d768ee43278a5f2a0aa43dc716b0e64ecbbbf6e2", 6.4, 100
+    ),
+    **_librispeech(
+        "train-clean-360", "146a56496217e96c14334a160df97fffedd6e0a04e66b9c5af0d40be3c792ecf", 23, 360
+    ),
+}
 
 
 def is_fetched(name: str) -> bool:

@@ -103,7 +103,8 @@ def _split(corpus: Corpus, test: set[str], own: dict[str, str], purpose: tuple[i
     train = set(rest) - validation
     if not train:
         raise SpeechleakError(
-            f"{corpus.name} has too few speakers ({len(corpus.speakers)}) to train, validate and test on different "
+            f"{corpus.name} has too few speakers ({len(corpus.speakers)}) to train, validate and test "
+            "on different "
             "ones. Add speakers, or train on another corpus with --train-corpus."
         )
     return Split(

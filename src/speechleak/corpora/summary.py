@@ -51,4 +51,7 @@ def _splits(corpus: Corpus, seed: int) -> Iterator[str]:
 
 
 def _size(utterances: Sequence[Utterance]) -> str:
-    return f"{len({u.speaker for u in utterances})} speakers, {len(utterances)} recordings, {hours_of(utterances):.2f} hours"
+    return (
+        f"{len({u.speaker for u in utterances})} speakers, {len(utterances)} recordings, "
+        f"{hours_of(utterances):.2f} hours"
+    )

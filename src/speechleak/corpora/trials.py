@@ -110,7 +110,7 @@ class Trial:
         if isinstance(self.modality, Chain):
             pauses_s = [lead_in_s, *[self.modality.pause_ms / 1000] * (len(words) - 1), tail_s]
         else:
-            # A running recorder does not stop with the word, so the trial's length must not give the word away.
+            # A running recorder does not stop with the word, so the length must not give it away.
             pauses_s = [lead_in_s, tail_s + max(0, 0.9 - len(words[0]) / RATE_HZ)]
         return string_together(words, pauses_s, self.modality.gap, rng)
 

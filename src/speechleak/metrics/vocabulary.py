@@ -16,12 +16,77 @@ Words = tuple[str, ...]
 FUZZY_DISTANCE = 2
 # The paper's list is known only from "said" on. The rest are common function words, our own choice.
 FUZZY_EXCEPTIONS: Words = (
-    "said", "say", "so", "some", "the", "there", "tim", "you",
-    "a", "am", "an", "and", "any", "are", "as", "at", "be", "but", "by", "do", "for", "from", "give", "go", "has",
-    "have", "he", "her", "here", "him", "his", "how", "i", "if", "in", "into", "is", "it", "like", "me", "mine",
-    "my", "no", "none", "nor", "not", "now", "of", "off", "oh", "on", "once", "only", "or", "our", "out", "own",
-    "she", "their", "these", "they", "those", "time", "to", "too", "very", "we", "were", "who", "your",
-)  # fmt: skip
+    "said",
+    "say",
+    "so",
+    "some",
+    "the",
+    "there",
+    "tim",
+    "you",
+    "a",
+    "am",
+    "an",
+    "and",
+    "any",
+    "are",
+    "as",
+    "at",
+    "be",
+    "but",
+    "by",
+    "do",
+    "for",
+    "from",
+    "give",
+    "go",
+    "has",
+    "have",
+    "he",
+    "her",
+    "here",
+    "him",
+    "his",
+    "how",
+    "i",
+    "if",
+    "in",
+    "into",
+    "is",
+    "it",
+    "like",
+    "me",
+    "mine",
+    "my",
+    "no",
+    "none",
+    "nor",
+    "not",
+    "now",
+    "of",
+    "off",
+    "oh",
+    "on",
+    "once",
+    "only",
+    "or",
+    "our",
+    "out",
+    "own",
+    "she",
+    "their",
+    "these",
+    "they",
+    "those",
+    "time",
+    "to",
+    "too",
+    "very",
+    "we",
+    "were",
+    "who",
+    "your",
+)
 _TITLES = {"mr": "mister", "mrs": "missus", "dr": "doctor"}
 _DIGIT_WORDS = frozenset(DIGITS)
 _GLUED_NUMERAL = re.compile(r"\d+(?:(?:st|nd|rd|th|'?s)$)?|\D+")
@@ -63,7 +128,7 @@ class Vocabulary:
         return not self._members.isdisjoint(DIGITS)
 
     def normalise(self, text: str) -> Words:
-        """The words of a transcript. Where digits are sensitive, numbers become what was said, digit by digit."""
+        """The words of a transcript. Where digits are sensitive, numbers are spelled digit by digit."""
         plain = text.split()
         if _DIGIT_WORDS.issuperset(plain):
             return tuple(plain)

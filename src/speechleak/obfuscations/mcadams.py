@@ -19,7 +19,7 @@ _HOP_MS = 10
 
 @dataclass(frozen=True)
 class McAdams(Method):
-    """In frames of 20 ms, the angle φ of each linear-prediction pole becomes φ^α. Frames keep their energy."""
+    """In frames of 20 ms, the angle φ of each predictor pole becomes φ^α. Frames keep their energy."""
 
     alpha: float
 

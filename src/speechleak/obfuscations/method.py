@@ -24,7 +24,7 @@ class Context:
     boundaries: Boundaries | None = None
     name: str = ""
     must_change: bool = False
-    """Set when someone relies on the output. An audit leaves it unset, and measures what a device would do."""
+    """Set when someone relies on the output. An audit does not: it measures what a device would do."""
 
 
 class Method:

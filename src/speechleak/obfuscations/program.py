@@ -24,7 +24,7 @@ _OUTPUT = re.compile(r"\{out\}(\.\w+)?")
 
 @dataclass(frozen=True)
 class Program(Method):
-    """Runs without a shell. `{in}` is a WAV file; so is `{out}`, unless a suffix follows, as in `{out}.opus`."""
+    """Runs without a shell. Both are WAV files, unless a suffix follows as in `{out}.opus`."""
 
     arguments: tuple[str, ...]
     timeout_s: float
@@ -99,11 +99,16 @@ class Program(Method):
         try:
             done = subprocess.run(
                 [self._executable(), *arguments[1:]],
-                cwd=self.folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=self.timeout_s, check=False,
-            )  # fmt: skip
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=self.timeout_s,
+                check=False,
+            )
         except subprocess.TimeoutExpired as error:
             raise SpeechleakError(
-                f"'{self.describe()}' timed out after {self.timeout_s:g} s. Allow more with run,timeout=SECONDS:…"
+                f"'{self.describe()}' timed out after {self.timeout_s:g} s. Allow more with "
+                "run,timeout=SECONDS:…"
             ) from error
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip()[-500:]

@@ -60,7 +60,8 @@ class Shred(Method):
             yield with_values(first, shredded)
         if not changed:
             raise SpeechleakError(
-                f"It has only one block of {self.block_ms:g} ms, or only equal ones, so no shuffle can change it."
+                f"It has only one block of {self.block_ms:g} ms, or only equal ones, so no shuffle can "
+                "change it."
             )
 
     def _spans(self, length: int, rate_hz: int, context: Context) -> list[tuple[int, int]]:

@@ -64,9 +64,11 @@ def exhibit(audit: Audit, example: Example) -> Exhibit:
     guesses = {
         cell.who: guessed
         for cell, run in audit.runs.items()
-        if (cell.corpus, cell.modality, cell.obfuscation, cell.condition) == (example.corpus, example.modality, example.obfuscation, example.condition)
-        for guessed in run.guesses if guessed.trial == example.trial
-    }  # fmt: skip
+        if (cell.corpus, cell.modality, cell.obfuscation, cell.condition)
+        == (example.corpus, example.modality, example.obfuscation, example.condition)
+        for guessed in run.guesses
+        if guessed.trial == example.trial
+    }
     releases = {stage: read_release(path) for stage, path in example.files.items()}
     return Exhibit(
         f"{example.obfuscation}: {place_of(example.corpus, example.modality, example.condition)}",

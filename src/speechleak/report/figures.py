@@ -51,7 +51,7 @@ def _label(name: str) -> str:
 def _canvas(
     height: float, title: str, synthetic: bool, *, left: float = 0.09, below: float = 0.5, right: float = 0.98
 ) -> tuple[Figure, Axes]:
-    """Margins are in inches below, and shares at the sides. An automatic layout would draw everything twice."""
+    """Margins are in inches below, and shares at the sides. An automatic layout would draw twice."""
     figure = Figure((_WIDTH, height))
     axes = figure.add_axes((left, below / height, right - left, (height - below - 0.4) / height))
     axes.set_title(title + " (synthetic voices)" * synthetic)

@@ -44,7 +44,10 @@ def _summary(verdicts: Sequence[Verdict]) -> Summary:
     elif worst.verdict == "inconclusive":
         sentence = "This audit cannot tell whether the words are hidden. Do not rely on this setting yet."
     else:
-        sentence = "No attacker tried here recovered the words. That is evidence, not proof: a stronger one may exist."
+        sentence = (
+            "No attacker tried here recovered the words. That is evidence, not proof: a stronger one may "
+            "exist."
+        )
     details = [
         (_trials(v), v.headline, v.reason.removeprefix(f"{spelled}: ").removesuffix(SYNTHETIC_NOTE))
         for v in verdicts

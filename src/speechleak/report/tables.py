@@ -12,15 +12,27 @@ from speechleak.corpora.corpus import SYNTHETIC_NOTE
 from speechleak.metrics.intervals import Estimate
 
 LEGEND = (
-    "In percent, with 95 % intervals over speakers. DRER: sensitive words missed. Leak: 0 is no better than not "
+    "In percent, with 95 % intervals over speakers. DRER: sensitive words missed. Leak: 0 is no better "
+    "than not "
     "listening, 100 is every word. Bag leak ignores order."
 )
 MEASURES = {
-    "kbit_per_s": "kbit/s", "speech_activity": "speech activity (MCC × 100)", "sound_events": "sound events (accuracy)",
+    "kbit_per_s": "kbit/s",
+    "speech_activity": "speech activity (MCC × 100)",
+    "sound_events": "sound events (accuracy)",
     "speaker_eer": "speaker EER",
-}  # fmt: skip
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "×": r"$\times$",
-          "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}"}  # fmt: skip
+}
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "×": r"$\times$",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+}
 
 
 @dataclass(frozen=True)
@@ -49,11 +61,23 @@ class Table:
 
         head, *body = (" & ".join(map(escaped, row)) + r" \\" for row in (self.columns, *self.rows))
         alignment = "l" * self.labels + "r" * (len(self.columns) - self.labels)
-        return "\n".join([
-            r"% Needs \usepackage{booktabs}.", r"\begin{table}", r"\centering", rf"\caption{{{escaped(f'{self.title}. {self.note}')}}}",
-            rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}",
-            r"\end{table}", "",
-        ])  # fmt: skip
+        return "\n".join(
+            [
+                r"% Needs \usepackage{booktabs}.",
+                r"\begin{table}",
+                r"\centering",
+                rf"\caption{{{escaped(f'{self.title}. {self.note}')}}}",
+                rf"\begin{{tabular}}{{{alignment}}}",
+                r"\toprule",
+                head,
+                r"\midrule",
+                *body,
+                r"\bottomrule",
+                r"\end{tabular}",
+                r"\end{table}",
+                "",
+            ]
+        )
 
 
 def place_of(corpus: str, modality: str, condition: str) -> str:
@@ -91,12 +115,15 @@ def results_tables(audit: Audit) -> list[Table]:
         more = ["bag leak", "top 10"] if strings and not read_speech else []
         rows = [
             [
-                run.cell.obfuscation, run.cell.who + ("" if (status := audit.status(run)) == "ok" else f": {status}"),
-                str(run[error]), f"{run[error].chance:.0f}", whole_percent(run["leak"]),
+                run.cell.obfuscation,
+                run.cell.who + ("" if (status := audit.status(run)) == "ok" else f": {status}"),
+                str(run[error]),
+                f"{run[error].chance:.0f}",
+                whole_percent(run["leak"]),
                 *([whole_percent(run["bag_leak"]), f"{run['string_top10'].value:.0f}"] if more else []),
             ]
             for run in runs
-        ]  # fmt: skip
+        ]
         largest = max(runs, key=lambda run: len(run.guesses))
         title = f"{place}: {len(largest.guesses)} trials, {largest['drer'].speakers} speakers"
         tables.append(
@@ -200,8 +227,10 @@ def utility_table(audit: Audit) -> Table | None:
         for name in dict.fromkeys(row.obfuscation for row in audit.utility)
     ]
     note = (
-        "Utility is speech activity and sound events, as a percentage of clean audio's. A speaker EER of 50 hides who "
-        f"spoke; 0 does not. Data: {'; '.join(f'{MEASURES[measure]} on {name}' for measure, name in data.items())}."
+        "Utility is speech activity and sound events, as a percentage of clean audio's. A speaker EER "
+        "of 50 hides who "
+        "spoke; 0 does not. Data: "
+        f"{'; '.join(f'{MEASURES[measure]} on {name}' for measure, name in data.items())}."
     )
     columns = ["obfuscation", "worst leak", *(MEASURES[measure] for measure in data), "utility"]
     return _noted(Table("Privacy and utility", columns, rows, 1, note), audit.runs.values())
@@ -221,7 +250,10 @@ def comparison_tables(audit: Audit) -> list[Table]:
                 f"{test['p_holm']:.2g}",
             ]
         )
-    note = "DRER of the first minus the second, in points. Sign-flip test over speakers, Holm-corrected within this table."
+    note = (
+        "DRER of the first minus the second, in points. Sign-flip test over speakers, Holm-corrected "
+        "within this table."
+    )
     return [
         Table(title, ["within", "first", "second", "difference", "p"], found, 3, note)
         for title, found in rows.items()
@@ -233,7 +265,8 @@ def breakdown_tables(audit: Audit, speakers: int = 5) -> list[Table]:
     for row in audit.breakdowns:
         if row["obfuscation"] in {verdict.obfuscation for verdict in audit.verdicts_on_methods}:
             found = rows[
-                f"{row['attacker']} against {row['obfuscation']}: {place_of(row['corpus'], row['modality'], row['condition'])}"
+                f"{row['attacker']} against {row['obfuscation']}: "
+                f"{place_of(row['corpus'], row['modality'], row['condition'])}"
             ]
             by = "worst-protected speaker" if row["by"] == "speaker" else row["by"]
             if row["by"] != "speaker" or sum(other[0] == by for other in found) < speakers:

@@ -1,13 +1,13 @@
 """What the command prints."""
 
 import sys
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import rich.table
 from rich import box
 from rich.console import Console
-from rich.padding import Padding
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
@@ -77,7 +77,8 @@ def show_audit(audit: Audit) -> None:
         console.print(
             Text.assemble(f"{verdict.obfuscation} on {place}: ", (verdict.headline, _STYLES[verdict.verdict]))
         )
-        console.print(Padding(Text(verdict.reason.removesuffix(SYNTHETIC_NOTE)), (0, 0, 0, 4), expand=False))
+        reason = textwrap.fill(verdict.reason.removesuffix(SYNTHETIC_NOTE), console.width - 4)
+        console.print(textwrap.indent(reason, "    "))
     if audit.recommendation:
         console.print(f"\n{audit.recommendation}", style="bold")
     console.print()
@@ -103,7 +104,8 @@ def show_forecast(forecast: Forecast) -> None:
         console.print(line, soft_wrap=True)
     total_s = sum(job[-1] for job in forecast.jobs)
     console.print(
-        f"Estimated time: about {_duration(total_s / execution.cores())} on this machine's {execution.cores()} cores, "
+        f"Estimated time: about {_duration(total_s / execution.cores())} on this machine's "
+        f"{execution.cores()} cores, "
         "less with a GPU or for jobs that are cached."
     )
 

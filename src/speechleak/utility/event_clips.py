@@ -15,7 +15,7 @@ _NAME = re.compile(r"(\d)-([^-]+).*")
 
 
 def read_events(folder: Path, seed: int) -> Corpus:
-    """Each clip's `text` is its class, its `split` its fold, and its `speaker` the recording that it is cut from."""
+    """A clip's `text` is its class, `split` its fold, and `speaker` the recording it is cut from."""
     clips = [
         Utterance(path, path.relative_to(folder).as_posix(), str(path), path.parent.name)
         for path in recordings_in(folder)

@@ -53,11 +53,19 @@ def _texture(picture: Array) -> Array:
     )
     edges = np.geomspace(1, len(pulses) / 1.7, _RHYTHMS).round().astype(int)
     roughness = np.abs(np.diff(frames, axis=1, prepend=frames[:, :1])).mean(axis=1)
-    return np.concatenate([
-        shapes.mean(axis=0), loud.mean(axis=0), np.log(shapes.std(axis=0) + 0.01), np.log(changes.std(axis=0) + 0.01),
-        np.log(np.add.reduceat(pulses, edges) + 1e-4).ravel(),
-        *(np.percentile(series, (2, 25, 50, 75, 98)) for series in (loudness, roughness, changes[:, 0], thirds.sum(axis=1))),
-    ])  # fmt: skip
+    return np.concatenate(
+        [
+            shapes.mean(axis=0),
+            loud.mean(axis=0),
+            np.log(shapes.std(axis=0) + 0.01),
+            np.log(changes.std(axis=0) + 0.01),
+            np.log(np.add.reduceat(pulses, edges) + 1e-4).ravel(),
+            *(
+                np.percentile(series, (2, 25, 50, 75, 98))
+                for series in (loudness, roughness, changes[:, 0], thirds.sum(axis=1))
+            ),
+        ]
+    )
 
 
 def _classify(known: Tensor, classes: Tensor, unknown: Tensor, seed: int) -> Tensor:

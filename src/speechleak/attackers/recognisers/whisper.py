@@ -43,7 +43,7 @@ class Whisper(Recogniser):
         self._tokens = cache(lambda text: self.tokenizer.encode(text, add_special_tokens=False))
 
     def acoustics(self, release: Waveform | Spectrogram) -> Array:
-        """Whisper's log-mel bands, two frames side by side, with the loudest at the level of ordinary speech."""
+        """Whisper's log-mel bands, two frames side by side, at the level of ordinary speech."""
         if isinstance(release, Spectrogram):
             power = restored_power(release, 100)
         else:

@@ -51,7 +51,7 @@ class Background:
         )
 
     def cues(self, rows: slice) -> Array:
-        """2 × rows × blocks: the log-likelihood ratio of a join against none, and how well the two parts cancel."""
+        """2 × rows × blocks: the log-likelihood ratio of a join, and how well its two parts cancel."""
         carried = self.carried[rows]
         apart = (carried**2).sum(axis=1)[:, None] + (self.own**2).sum(axis=1)
         joined = apart + 2 * carried @ self.own.T

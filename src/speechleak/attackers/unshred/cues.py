@@ -23,7 +23,7 @@ class _Predictor:
     """Linear predictors fitted to one edge of every block, at one scale."""
 
     inner: Array
-    """Blocks × horizon × (horizon + 1): from the other block's first values, and a 1, to prediction errors."""
+    """Blocks × horizon × (horizon + 1): from another block's first values, and a 1, to errors."""
     usual: Array
     """The mean squared error within the block itself."""
     opening: Array
@@ -74,11 +74,18 @@ class Edges:
         inwards = _ending(blocks, reach)[:, ::-1].T
         near = spectra.sliding(inwards, _FRAME, _FRAME // 2)[:_FRAMES_AT_EDGE]
         bands = spectra.mel_filters(_BANDS, _FRAME // 2 + 1)
-        views = np.concatenate([
-            spectra.frame_power(inwards[None, : _FRAME // 4].swapaxes(1, 2), _FRAME),
-            spectra.frame_power(near, _FRAME, spectra.HANN),
-            spectra.frame_power(spectra.sliding(inwards, _FRAME, _FRAME), _FRAME, spectra.HANN).mean(axis=0, keepdims=True),
-        ]) @ bands  # fmt: skip
+        views = (
+            np.concatenate(
+                [
+                    spectra.frame_power(inwards[None, : _FRAME // 4].swapaxes(1, 2), _FRAME),
+                    spectra.frame_power(near, _FRAME, spectra.HANN),
+                    spectra.frame_power(spectra.sliding(inwards, _FRAME, _FRAME), _FRAME, spectra.HANN).mean(
+                        axis=0, keepdims=True
+                    ),
+                ]
+            )
+            @ bands
+        )
         levels = np.log(views.swapaxes(0, 1) + _QUIET) / 4 + 1.5
         own = [np.log(predictor.usual) / 4 + 1.5 for predictor in predictors]
         size = np.full(len(blocks), np.log(blocks.shape[1] / 2000))
@@ -127,7 +134,7 @@ class Evidence:
 
 
 def _averaged(blocks: Array, merged: int, most: int, fewest: int) -> Array:
-    """The blocks' last values at a lower rate. Unlike a proper low-pass filter, it never reaches across the edge."""
+    """The blocks' last values at a lower rate. A proper low-pass filter would reach across the edge."""
     count = min(most, max(blocks.shape[1] // merged, fewest))
     ending = _ending(blocks, count * merged)
     return (

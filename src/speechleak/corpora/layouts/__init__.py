@@ -37,5 +37,6 @@ def read_folder(folder: Path) -> tuple[str, list[Utterance]]:
         if utterances := reader(folder, files):
             return layout, utterances
     raise SpeechleakError(
-        f"{folder} holds no corpus in a known layout ({', '.join(LAYOUTS)}). {word_folders.HOW_TO_NAME_SPEAKERS}"
+        f"{folder} holds no corpus in a known layout ({', '.join(LAYOUTS)}). "
+        f"{word_folders.HOW_TO_NAME_SPEAKERS}"
     )
