@@ -15,7 +15,6 @@ pin=chain:200,length=4
 case $1 in
   gsc4) flags=(--corpus "$data/gsc4" --modality={recorded,$pin,$pin\,gap=room} "${word_attackers[@]}"
     "${smooth[@]}" "${steep[@]}" "${shred[@]}") ;;
-  gsc4-hann) flags=(--corpus "$data/gsc4" --modality={recorded,$pin} "${word_attackers[@]}" "${hann[@]}") ;;
   fsdd) flags=(--corpus "$data/fsdd" --folds 3 --modality={recorded,chain:200} --attacker={mfcc-dnn,convnet}
     "${smooth[@]}" "${steep[@]}" "${shred[@]}") ;;
   an4) flags=(--corpus "$data/an4" --train-corpus "$data/fsdd+$data/gsc4" --attacker={convnet,unshred+convnet}

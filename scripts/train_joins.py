@@ -88,10 +88,7 @@ def main(read_speech: str, single_words: str) -> None:
 
     def draw(step: int, rng: np.random.Generator) -> list[Tensor]:
         evidence = Evidence(recording(sentences, words, rng))
-        return [
-            torch.from_numpy(part)
-            for part in (evidence.cues(slice(None)), evidence.ends.looks, evidence.starts.looks)
-        ]
+        return [torch.from_numpy(part) for part in (evidence.cues(slice(None)), *evidence.looks)]
 
     def loss_of(batch: list[Tensor]) -> Tensor:
         ending, starting = describe(weights, "end", batch[1]), describe(weights, "start", batch[2])

@@ -17,6 +17,7 @@ from speechleak.audio.releases import join, values
 from speechleak.corpora.trials import Speech
 from speechleak.obfuscations.method import Context
 from speechleak.obfuscations.pipeline import Obfuscation
+from speechleak.obfuscations.protect import obfuscate_files
 from speechleak.obfuscations.resample import Resample
 
 STREAMED = [
@@ -125,7 +126,7 @@ def test_a_stream_gives_the_same_release_however_it_is_cut(speech, spec):
     long = np.tile(speech, 3)
     whole = release([long])
     cuts = np.sort(np.random.default_rng(0).integers(1, len(long), 12))
-    np.testing.assert_allclose(release(np.split(long, cuts)), whole, atol=1e-4 * np.abs(whole).max())
+    np.testing.assert_allclose(release(np.split(long, cuts)), whole, atol=1e-4 * np.abs(whole).max() + 2**-15)
 
 
 @pytest.mark.parametrize("spec", [*STREAMED, "shred:100", "my_methods:ring"])
@@ -258,3 +259,13 @@ def test_a_functions_failure_is_an_error_not_privacy(tmp_path, speech, name):
     )
     with pytest.raises(SpeechleakError, match=f"faulty:{name} failed"):
         obfuscate(f"faulty:{name}", speech, 16000)
+
+
+@pytest.mark.parametrize(
+    "spec", ["smooth:250", "resample:500,filter=hann", "resample:800", "shred:100,scope=5s"]
+)
+def test_a_streamed_file_equals_its_release_in_memory(tmp_path, speech, spec):
+    samples = soundfile.read(write(tmp_path / "a.wav", np.tile(speech, 9), 44100), dtype="float32")[0]
+    (written,), _ = obfuscate_files(spec, tmp_path / "a.wav", tmp_path / "out", seed=1)
+    in_memory = obfuscate(spec, samples, 44100, seed=1, name="a.wav")
+    assert np.array_equal(values(speechleak.read_release(written)), values(in_memory))

@@ -19,7 +19,9 @@ from speechleak import SpeechleakError, Study
         ('modality = "chain:200,length=500"', "2 to 40"), ("seed = 'x'", "seed"), ("snr = 10", "go together"),
         ("max_leak = 0.2", "mean 20"), ("obfuscation = []", "at least 1"),
         ('corpus = "C:\\data"', "single quotes"),
-        ("format = 2", "upgrade"), ('attacker = [{ name = "asr", train = "x" }]', "Unknown key 'train'"),
+        ("format = 2", "upgrade"), ("", "empty"),
+        ("cluster = 'tcp://127.0.0.1:1'", "--allow-code"),
+        ('attacker = [{ name = "asr", train = "x" }]', "Unknown key 'train'"),
     ],
 )  # fmt: skip
 def test_a_mistake_in_a_study_file_is_named(text, hint):

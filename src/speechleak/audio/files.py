@@ -36,7 +36,8 @@ _LOSSY = {"OGG", "MP3"}
 # Counted as recordings, so that they are named as unreadable and never passed over.
 _UNREADABLE = {".m4a", ".aac", ".mp4", ".wma", ".amr", ".3gp", ".webm", ".mka", ".mov"}
 _BITS = {"PCM_24": 24, "PCM_32": 32, "FLOAT": 32, "DOUBLE": 32}
-_CHUNK_VALUES = 2**20
+CHUNK = 2**17
+"""Samples read, and filtered, at a time. Files and arrays are cut alike, and so are rounded alike."""
 # libsndfile reads what is there of a cut file, and says so only in its log.
 _SHORTFALL = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
 _UNKNOWN_LENGTH = 0x7FFF0000  # What a recorder writes into a header that it cannot come back to.
@@ -90,7 +91,7 @@ def seconds_of(path: Path) -> float:
 
 
 def read_chunks(path: Path, start_s: float = 0, end_s: float | None = None) -> Iterator[Waveform]:
-    """The recording, or a span of it, a few megabytes at a time and with all its channels."""
+    """The recording, or a span of it, a chunk at a time and with all its channels."""
     with _opened(path) as file:
         start = round(start_s * file.samplerate)
         end = file.frames if end_s is None else round(end_s * file.samplerate)
@@ -99,7 +100,7 @@ def read_chunks(path: Path, start_s: float = 0, end_s: float | None = None) -> I
         if start:
             file.seek(start)
         left = min(end, file.frames) - start
-        while left > 0 and len(samples := file.read(min(left, _CHUNK_VALUES // file.channels), "float32")):
+        while left > 0 and len(samples := file.read(min(left, CHUNK), "float32")):
             if not np.isfinite(samples).all():
                 raise BadAudioError(path, "holds samples that are not numbers (NaN or infinity)")
             left -= len(samples)
@@ -174,12 +175,12 @@ def _write_frames(path: Path, first: Features, rest: Iterator[Release], spec: st
         with archive.open(name, "w", force_zip64=True) as member:
             np.lib.format.write_array_header_1_0(member, header | {"shape": (count, *first.frames.shape[1:])})
             spool.seek(0)
-            while data := spool.read(_CHUNK_VALUES):
+            while data := spool.read(CHUNK):
                 member.write(data)
         settings: dict[str, Any] = {key: value for key, value in vars(first).items() if key != "frames"}
         for key, value in (settings | {"obfuscation": spec, "format": RELEASE_FORMAT}).items():
             with archive.open(f"{key}.npy", "w") as member:
-                np.save(member, value)
+                np.save(member, np.array(value))
 
 
 def read_release(path: Path | str) -> Release:

@@ -20,7 +20,7 @@ def burg_stages(segments: Array, order: int, *, pooled: bool = False) -> Iterato
     """Coefficients × segments after each stage, updated in place. `pooled` fits one filter to all."""
     # Samples × segments, so that every slice below is contiguous.
     forward, backward = segments.T[1:].copy(), segments.T[:-1].copy()
-    scratch = np.empty_like(forward)
+    spare = np.empty_like(forward)
     filters = np.zeros((order + 1, 1 if pooled else len(segments)), segments.dtype)
     filters[0] = 1
     yield filters
@@ -36,7 +36,8 @@ def burg_stages(segments: Array, order: int, *, pooled: bool = False) -> Iterato
         reflection = -2 * product / (energy + 1e-20)
         filters[: stage + 1] += reflection * filters[stage::-1]
         yield filters
-        scratch = np.multiply(backward, reflection, out=scratch[: len(forward)])
-        backward += reflection * forward
-        forward += scratch
-        forward, backward = forward[1:], backward[:-1]
+        updated = np.multiply(backward[1:], reflection, out=spare[: len(forward) - 1])
+        updated += forward[1:]
+        forward *= reflection
+        backward += forward
+        forward, backward, spare = updated, backward[:-1], forward

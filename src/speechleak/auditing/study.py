@@ -211,6 +211,8 @@ class Study(_Settings):
         text = read_text(path)
         try:
             settings = tomllib.loads(text)
+            if not settings:
+                raise SpeechleakError("It is empty.")
             settings.pop("versions", None)
             if settings.pop("format", FORMAT) != FORMAT:
                 raise SpeechleakError("Its format is that of a later speechleak. Please upgrade.")

@@ -1,5 +1,6 @@
 """The command. Each one imports what it needs when it runs, so that `--help` is instant."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -34,6 +35,8 @@ def _top(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show must not end the run.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="speechleak")
     except (SpeechleakError, OSError) as error:

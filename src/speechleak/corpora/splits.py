@@ -1,6 +1,7 @@
 """Who is trained on, who is validated on, and who is tested. No speaker has two of these roles."""
 
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -65,7 +66,9 @@ def own_roles(corpus: Corpus) -> dict[str, str]:
         roles[utterance.speaker].add(utterance.split)
     spellings: dict[str, str] = {}
     for speaker, named in roles.items():
-        if (other := spellings.setdefault(speaker.casefold(), speaker)) != speaker:
+        if (
+            other := spellings.setdefault(unicodedata.normalize("NFKC", speaker).casefold(), speaker)
+        ) != speaker:
             raise SpeechleakError(
                 f"{corpus.name} has speakers '{other}' and '{speaker}'. Spell one speaker one way."
             )

@@ -36,7 +36,7 @@ class Function(Method):
 
 
 def checked(release: Release) -> Release:
-    """A release from outside, as a fresh float32 array that is no view of anything clean."""
+    """A release from outside, as finite float32 values."""
     numbers = np.asarray(values(release))
     if numbers.dtype.kind not in "biuf" or not numbers.ndim or not numbers.size:
         raise SpeechleakError(f"it gave {'nothing' if not numbers.size else 'no array of real numbers'}.")
@@ -55,5 +55,6 @@ def checked(release: Release) -> Release:
 
 def as_float(samples: np.typing.NDArray[np.generic]) -> np.typing.NDArray[np.float32]:
     """16-bit and 32-bit integers are PCM, and are scaled to ±1."""
-    scale = 2.0 ** (1 - 8 * samples.itemsize) if samples.dtype in (np.int16, np.int32) else 1
-    return samples.astype(np.float32) * np.float32(scale)
+    if samples.dtype in (np.int16, np.int32):
+        return samples.astype(np.float32) * np.float32(2.0 ** (1 - 8 * samples.itemsize))
+    return np.ascontiguousarray(samples, np.float32)

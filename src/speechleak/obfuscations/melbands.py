@@ -21,6 +21,7 @@ class MelBands(Method):
     name = "melbands"
     gives_audio = False
     keeps_time = True
+    always_changes = True
 
     def __post_init__(self) -> None:
         if not 1 <= self.bands <= MOST_BANDS:

@@ -34,6 +34,8 @@ class Method:
     gives_audio: ClassVar[bool] = True
     keeps_time: ClassVar[bool] = False
     """Every moment of the release stems from the same moment of the speech."""
+    always_changes: ClassVar[bool] = False
+    """Given `must_change`, it refuses by itself rather than pass audio on as it is."""
     costly: ClassVar[bool] = False
     """Much slower than a training step, so attackers reuse each release."""
     runs_code: ClassVar[bool] = False

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -110,6 +111,11 @@ def _not_empty(pieces: Iterator[Release], method: Method) -> Iterator[Release]:
         raise SpeechleakError(f"The audio is too short for {method.describe()}.")
 
 
+@lru_cache(maxsize=256)  # Parsing takes longer than smoothing a short clip.
+def _built_in(name: str, *items: str) -> Method:
+    return specs.build(METHODS[name], items)
+
+
 def _parse(spec: str) -> Iterator[Method]:
     # A command or a path may hold any sign, so either takes the rest of the spec.
     if spec.startswith("folder:"):
@@ -119,7 +125,7 @@ def _parse(spec: str) -> Iterator[Method]:
     first, *rest = re.split(r"\s*\+\s*(?=[^\W\d])", spec, maxsplit=1)
     name, items = specs.split(first)
     if name.lower() in METHODS:
-        yield specs.build(METHODS[name.lower()], items)
+        yield _built_in(name.lower(), *items)
     elif plugin := name != Program.name and Plugin.parse(first):
         yield Function(plugin)
     elif name == Program.name or "{in}" in spec or "{out}" in spec:

@@ -128,8 +128,19 @@ def _protect(
     obfuscation: Obfuscation, chunks: Iterator[Waveform], seed: int | None, name: str
 ) -> Iterator[Release]:
     first = next(chunks)
-    opening = hashlib.sha256(first.samples[:_KEYED_SAMPLES].tobytes()).hexdigest()
-    rng = np.random.default_rng() if seed is None else rng_for(seed, name, opening)
+    if seed is None:
+        rng = np.random.default_rng()
+    else:
+        rng = rng_for(seed, name, hashlib.sha256(first.samples[:_KEYED_SAMPLES].tobytes()).hexdigest())
+    source, context = itertools.chain([first], chunks), Context(rng, name=name, must_change=True)
+    if not obfuscation.methods or any(method.always_changes for method in obfuscation.methods):
+        return obfuscation.stream(source, context)
+    return _refusing_a_copy(obfuscation, source, context)
+
+
+def _refusing_a_copy(
+    obfuscation: Obfuscation, chunks: Iterator[Release], context: Context
+) -> Iterator[Release]:
     checksums = {"before": 0, "after": 0}
 
     def summed(side: str, pieces: Iterator[Release]) -> Iterator[Release]:
@@ -137,7 +148,6 @@ def _protect(
             checksums[side] = zlib.crc32(np.ascontiguousarray(values(piece)).data, checksums[side])
             yield piece
 
-    source = summed("before", itertools.chain([first], chunks))
-    yield from summed("after", obfuscation.stream(source, Context(rng, name=name, must_change=True)))
-    if obfuscation.methods and checksums["before"] == checksums["after"]:
+    yield from summed("after", obfuscation.stream(summed("before", chunks), context))
+    if checksums["before"] == checksums["after"]:
         raise SpeechleakError(f"{obfuscation} leaves this audio as it is, so nothing is hidden.")

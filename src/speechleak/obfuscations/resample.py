@@ -31,6 +31,7 @@ class Resample(Method):
 
     name = "resample"
     keeps_time = True
+    always_changes = True
 
     def __post_init__(self) -> None:
         if self.rate_hz < LOWEST_HZ:

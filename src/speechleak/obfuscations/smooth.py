@@ -26,6 +26,7 @@ class Smooth(Method):
     name = "smooth"
     gives_audio = False
     keeps_time = True
+    always_changes = True
 
     def __post_init__(self) -> None:
         check_milliseconds(self.tau_ms, _HOP_MS)

@@ -6,10 +6,9 @@ import numpy as np
 import soxr
 
 from speechleak.audio import spectra
+from speechleak.audio.files import CHUNK
 from speechleak.audio.releases import RATE_HZ, Array, Waveform
 from speechleak.obfuscations.method import samples_of
-
-_PIECE = 2**17
 
 
 class Counted:
@@ -31,8 +30,8 @@ def overlapping(chunks: Iterable[Array], size: int, hop: int, before: int, after
     """
     waiting: Array | None = None
     for chunk in chunks:
-        for start in range(0, len(chunk), _PIECE):
-            piece = chunk[start : start + _PIECE]
+        for start in range(0, len(chunk), CHUNK):
+            piece = chunk[start : start + CHUNK]
             if waiting is None:
                 waiting = np.zeros((before, *piece.shape[1:]), piece.dtype)
             elif (windows := (len(waiting) - size) // hop + 1) > 0:

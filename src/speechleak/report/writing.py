@@ -61,6 +61,11 @@ def _write_figures(audit: Audit, folder: Path) -> dict[str, list[tuple[str, str]
     return pictures
 
 
+def _unbroken(value: object) -> object:
+    """Keeps a percent sign with its number."""
+    return value.replace(" %", "\u00a0%") if type(value) is str else value
+
+
 def _page(
     audit: Audit, named: dict[str, list[tables.Table]], pictures: dict[str, list[tuple[str, str]]]
 ) -> str:
@@ -70,7 +75,7 @@ def _page(
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("speechleak.report"), autoescape=True, undefined=jinja2.StrictUndefined,
-        trim_blocks=True, lstrip_blocks=True,
+        finalize=_unbroken, trim_blocks=True, lstrip_blocks=True,
     )  # fmt: skip
     return environment.get_template("report.html").render(
         corpora=list(dict.fromkeys(cell.corpus for cell in audit.runs)),

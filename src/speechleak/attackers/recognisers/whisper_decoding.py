@@ -108,7 +108,7 @@ class _Search:
             for parent, (score, _) in enumerate(self.beams)
             for gain, token in zip(gains[parent], choices[parent], strict=True)
         ]
-        grown = []
+        grown: list[tuple[float, int, list[int]]] = []
         for score, parent, token in sorted(options, reverse=True):
             text = self.beams[parent][1]
             # That it heard nothing would be the one useless guess, so a text never ends at once.

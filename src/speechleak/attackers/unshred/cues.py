@@ -47,9 +47,9 @@ class _Predictor:
             np.concatenate([edge.T[: -horizon - 1 : -1], np.ones((1, len(blocks)), np.float32)]),
         )
 
-    def surprise(self, rows: slice, other: "_Predictor", columns: slice) -> Array:
+    def surprise(self, rows: slice, columns: slice) -> Array:
         """Own blocks × horizons × other blocks: the summed squared error of predicting them."""
-        inner, opening = self.inner[rows], other.opening[:, columns]
+        inner, opening = self.inner[rows], self.opening[:, columns]
         errors = (inner.reshape(-1, inner.shape[2]) @ opening).reshape(*inner.shape[:2], -1)
         errors *= errors
         spans = np.arange(_HORIZONS[-1]) < np.array(_HORIZONS)[:, None]
@@ -59,7 +59,7 @@ class _Predictor:
 
 @dataclass(frozen=True)
 class Edges:
-    """One end of every block. Starts are described as the ends of the reversed blocks."""
+    """The ends of blocks. A start is described as the end of the reversed block."""
 
     predictors: list[_Predictor]
     spectra: Array
@@ -105,22 +105,26 @@ class Evidence:
             / np.float32(max(level, 1e-20))
             for direction in (1, -1)
         )
-        self.ends, self.starts = Edges.of(forwards, filled), Edges.of(backwards, filled)
+        self.edges = Edges.of(np.concatenate([forwards, backwards]), np.tile(filled, 2))
+        self.ends, self.starts = slice(len(blocks)), slice(len(blocks), None)
         self.backgrounds = []
         for merged, length, order in _BACKGROUND_SCALES:
             ends, starts = (_averaged(side, merged, length, 16) for side in (forwards, backwards))
             self.backgrounds.append(Background.fit(ends, starts[:, ::-1], order))
 
+    @property
+    def looks(self) -> tuple[Array, Array]:
+        """Of the ends, and of the starts."""
+        return self.edges.looks[self.ends], self.edges.looks[self.starts]
+
     def cues(self, rows: slice) -> Array:
         """Cues × rows × blocks, for each of the rows' blocks being followed by each block."""
-        everything = slice(None)
+        rows = slice(*rows.indices(self.ends.stop))
         cues = [background.cues(rows) for background in self.backgrounds]
-        for end, start in zip(self.ends.predictors, self.starts.predictors, strict=True):
-            cues.append(end.surprise(rows, start, everything).transpose(1, 0, 2))
-            cues.append(start.surprise(everything, end, rows).transpose(1, 2, 0))
-        before, after = (
-            side[:, (0, 1, -1)].swapaxes(0, 1) for side in (self.ends.spectra[rows], self.starts.spectra)
-        )
+        for predictor in self.edges.predictors:
+            cues.append(predictor.surprise(rows, self.starts).transpose(1, 0, 2))
+            cues.append(predictor.surprise(self.starts, rows).transpose(1, 2, 0))
+        before, after = (self.edges.spectra[side, (0, 1, -1)].swapaxes(0, 1) for side in (rows, self.starts))
         step = before.mean(axis=2)[:, :, None] - after.mean(axis=2)[:, None]
         before, after = (levels - levels.mean(axis=2, keepdims=True) for levels in (before, after))
         distance = (

@@ -14,7 +14,7 @@ from speechleak.audio.releases import Array
 WEIGHTS = Path(__file__).with_name("joins.npz")
 HIDDEN = 48
 _KEPT_A_BLOCK = 48
-_PAIRS_AT_ONCE = 4096
+_PAIRS_AT_ONCE = 6000
 
 # NumPy arrays here, and PyTorch tensors in training: the functions below use only what both offer.
 Numbers = Any
@@ -40,8 +40,8 @@ def likely_joins(blocks: list[Array]) -> Candidates:
     weights = _weights()
     evidence = Evidence(blocks)
     ending, starting = (
-        describe(weights, "end", evidence.ends.looks),
-        describe(weights, "start", evidence.starts.looks),
+        describe(weights, "end", evidence.looks[0]),
+        describe(weights, "start", evidence.looks[1]),
     )
     kept, at_once = min(_KEPT_A_BLOCK, len(blocks) - 1), max(16, _PAIRS_AT_ONCE // len(blocks))
     successors, scores = [], []
