@@ -197,3 +197,21 @@ def test_interrupted_training_resumes_to_the_same_weights_and_is_then_cached(emp
 def test_a_diverged_model_is_an_error():
     with pytest.raises(SpeechleakError, match="diverged"):
         fit("", scale=float("nan"))
+
+
+def test_releases_with_next_to_nothing_in_them_are_audited_like_any_other(small_corpus, tmp_path):
+    (tmp_path / "little.py").write_text(
+        "import speechleak\n"
+        "silence = lambda x, *_: 0 * x\n"
+        "one_sample = lambda x, *_: x[:1]\n"
+        "one_number = lambda x, *_: speechleak.Features([[0]], 1)\n"
+        "slow = lambda x, *_: speechleak.Waveform(0 * x[::1000], 16)\n"
+    )
+    specs = [f"little:{name}" for name in ("silence", "one_sample", "one_number", "slow")]
+    audit = speechleak.audit(
+        corpus=small_corpus,
+        attacker=["mfcc-dnn", "convnet,steps=6"],
+        modality=["single", CHAIN],
+        obfuscation=specs,
+    )
+    assert {found.verdict for found in audit.verdicts_on_methods} == {"inconclusive"}

@@ -31,7 +31,7 @@ def readers_folder(small_corpus, speech, empty_cache, monkeypatch):
     Path("ref.txt").write_text("a one two\nb three\n")
     Path("hyp.txt").write_text("a 12\nb\n")
     monkeypatch.setattr(execution, "cores", lambda: 1)
-    monkeypatch.setattr(effort, "_CONVNET", {"quick": 10, "standard": 10})
+    monkeypatch.setattr(effort, "_CONVNET", dict.fromkeys(effort._CONVNET, 10))
     monkeypatch.setattr("speechleak.attackers.drills._EXAMINED_RECORDINGS", 10)
     monkeypatch.setattr("speechleak.attackers.drills._EXAMINED_CHAINS", 5)
     for measure in (activity, events, speakers):

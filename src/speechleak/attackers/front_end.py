@@ -145,17 +145,20 @@ def _at_frame_rate(picture: Array, rate_hz: float) -> Array:
 
 def _equaliser(clean: Sequence[Array], heard: Sequence[Array]) -> Array | None:
     """Gains that undo a fixed filter. What it merely made quiet would otherwise sink below the floor."""
-    before, after = (
-        sum(
-            spectra.power_spectrogram(
-                _unit_peak(s), _LONG_WINDOW, _LONG_WINDOW // 2, _LONG_WINDOW, spectra.HANN
-            ).sum(axis=0)
-            for s in side
-        )
-        for side in (clean, heard)
+    before_db, after_db = (
+        spectra.decibels(_mean_spectrum(clean), 70),
+        spectra.decibels(_mean_spectrum(heard), 140),
     )
-    loss_db = spectra.decibels(np.asarray(before), 70) - spectra.decibels(np.asarray(after), 140)
-    loss_db = (loss_db - np.percentile(loss_db[spectra.decibels(np.asarray(after)) > -10], 50)).clip(0)
+    loss_db = before_db - after_db
+    loss_db = (loss_db - np.median(loss_db[after_db > after_db.max() - 10])).clip(0)
     # Bands that the clean speech lacks say nothing about the filter.
-    loss_db[spectra.decibels(np.asarray(before), 70) < -65] = 0
+    loss_db[before_db < -65] = 0
     return 10 ** (loss_db / 20) if np.percentile(loss_db, 80) > _HIDDEN_DB else None
+
+
+def _mean_spectrum(recordings: Sequence[Array]) -> Array:
+    size = _LONG_WINDOW
+    powers = (
+        spectra.power_spectrogram(_unit_peak(s), size, size // 2, size, spectra.HANN) for s in recordings
+    )
+    return np.concatenate(list(powers)).mean(axis=0)
