@@ -10,8 +10,7 @@ from torch import Tensor, nn
 from speechleak.attackers.augmentation import coloured_noise
 from speechleak.attackers.front_end import FRAME_RATE_HZ
 from speechleak.attackers.layers import Trunk, padded
-from speechleak.attackers.muon import muon_and_adam
-from speechleak.attackers.training import seed_torch, train
+from speechleak.attackers.training import seed_torch
 from speechleak.audio import spectra
 from speechleak.audio.releases import RATE_HZ, Array
 from speechleak.base.seeds import rng_for
@@ -21,6 +20,7 @@ from speechleak.corpora.splits import Split
 from speechleak.metrics.figures import by_speaker
 from speechleak.metrics.intervals import Estimate, bootstrap
 from speechleak.obfuscations.pipeline import Obfuscation
+from speechleak.utility.fitting import fit
 from speechleak.utility.listening import Listener
 
 _SCENE_S = 8
@@ -59,14 +59,8 @@ def speech_activity(obfuscation: Obfuscation, split: Split, noise: Sounds | None
             logits([pictures[index] for index in batch]), labels[batch]
         )
 
-    model = nn.ModuleList([trunk, head])
-    train(
-        model,
-        muon_and_adam(model, 3e-3, 0.1),
-        lambda _, rng: rng.integers(len(pictures), size=_BATCH),
-        loss_of,
-        steps=_STEPS,
-        seed=seed,
+    fit(
+        nn.ModuleList([trunk, head]), loss_of, len(pictures), batch=_BATCH, steps=_STEPS, rate=3e-3, seed=seed
     )
     with torch.no_grad():
         found = logits(listener.pictures([scene.samples for scene in tested], "test")).numpy() > 0

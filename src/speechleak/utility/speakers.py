@@ -7,8 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from speechleak.attackers.layers import Trunk, padded
-from speechleak.attackers.muon import muon_and_adam
-from speechleak.attackers.training import seed_torch, train
+from speechleak.attackers.training import seed_torch
 from speechleak.audio.releases import RATE_HZ, Array
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.corpus import Utterance
@@ -16,6 +15,7 @@ from speechleak.corpora.splits import Split
 from speechleak.metrics.figures import by_speaker
 from speechleak.metrics.intervals import Estimate, bootstrap, percent
 from speechleak.obfuscations.pipeline import Obfuscation
+from speechleak.utility.fitting import fit
 from speechleak.utility.listening import Listener
 
 _MOST_TRAINING, _MOST_TESTED = 3000, 1000
@@ -58,14 +58,7 @@ def speaker_error(obfuscation: Obfuscation, split: Split, seed: int) -> Estimate
         return nn.functional.cross_entropy(12 * cosines, labels[batch])
 
     model = nn.ModuleList([trunk, project, centres])
-    train(
-        model,
-        muon_and_adam(model, 4e-3, 0.1),
-        lambda _, rng: rng.integers(len(pictures), size=_BATCH),
-        loss_of,
-        steps=_STEPS,
-        seed=seed,
-    )
+    fit(model, loss_of, len(pictures), batch=_BATCH, steps=_STEPS, rate=4e-3, seed=seed)
     with torch.no_grad():
         embeddings = embed(listener.pictures(_excerpts(tested), "test")).numpy()
     return equal_error_rate(embeddings @ embeddings.T, speakers)
