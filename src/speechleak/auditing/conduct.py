@@ -17,9 +17,9 @@ from speechleak.auditing.utility_jobs import utility_jobs
 def conduct(study: Study, progress: Progress) -> Iterator[Audit]:
     """Yields the findings, while no other audit can write to their folder."""
     progress(0, "Checking the recordings")
-    plan = Plan(study)
+    plan = Plan(study.anchored(Path.cwd()))
     measures = utility_jobs(plan)
-    settings = plan.study.anchored(Path.cwd()).settings()
+    settings = plan.study.settings()
     resolved, folder = settings | {"versions": versions()}, study.out
     with claimed(folder, settings) if folder else nullcontext():
         if folder and not (folder / "audit.json").exists():

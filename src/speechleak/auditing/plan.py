@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 from speechleak.attackers.interface import Briefing, Channel
 from speechleak.attackers.registry import AsrKind, AttackerSpec
@@ -65,6 +65,15 @@ class PlannedRun:
         return replace(self.empty, guesses=tuple(sorted(guesses)), remarks=tuple(remarks))
 
 
+class _Sides(NamedTuple):
+    """What decides who is trained on and who is tested: the arguments of `Materials.folds`."""
+
+    source: str
+    training: tuple[str, ...]
+    vocabulary: Vocabulary
+    trained_on: bool
+
+
 class Plan:
     def __init__(self, study: Study) -> None:
         check_size(study)
@@ -106,52 +115,32 @@ class Plan:
         attacker = AttackerSpec(
             pairing.attacker.kind, pairing.attacker.unshreds and bool(pairing.obfuscation.methods)
         )
-        sides = (pairing.corpus, pairing.training, vocabulary, pairing.corpus in self._trained_on)
-        built_in_voices = not corpora[pairing.corpus].synthetic
+        sides = _Sides(pairing.corpus, pairing.training, vocabulary, pairing.corpus in self._trained_on)
+        corpus, seed = corpora[pairing.corpus], seed_for(study.seed, "attacker")
+        shaping = (
+            software_fingerprint(), self._fingerprint(attacker.kind), attacker.unshreds,
+            self._fingerprint(pairing.obfuscation), condition, study.effort, seed, corpus.synthetic,
+        )  # fmt: skip
         for number, fold in enumerate(self._folds(*sides)):
-            key = fingerprint(
-                software_fingerprint(),
-                self._content(sides, number),
-                self._fingerprint(attacker.kind),
-                attacker.unshreds,
-                self._fingerprint(pairing.obfuscation),
-                condition,
-                study.effort,
-                study.seed,
-                built_in_voices,
-            )
+            key = fingerprint(shaping, self._content(sides, number))
             tests = []
             for modality in pairing.modalities:
                 trials, content = self._trials(sides, number, modality)
                 if trials and self._can_read(pairing, channel, trials):
                     run = self._run(pairing, modality, vocabulary, channel)
-                    oracle = run.empty.cell.knowledge == "oracle"
-                    tests.append(
-                        Test(
-                            fingerprint(
-                                key, attacker.describe(full=True), vocabulary.words, modality, content
-                            ),
-                            trials,
-                            oracle,
-                        )
-                    )
+                    asked = (attacker.describe(full=True), vocabulary.words, modality, content)
+                    tests.append(Test(fingerprint(key, asked), trials, run.empty.cell.knowledge == "oracle"))
                     run.tests.append(tests[-1])
             if tests:
                 briefing = Briefing(
-                    vocabulary,
-                    channel,
-                    fold.train,
-                    fold.validation,
-                    study.effort,
-                    seed_for(study.seed, "attacker"),
-                    key=key,
-                    built_in_voices_allowed=built_in_voices,
-                )
-                label = f"{attacker} against {pairing.obfuscation} on {corpora[pairing.corpus].name}"
+                    vocabulary, channel, fold.train, fold.validation, study.effort, seed,
+                    key=key, built_in_voices_allowed=not corpus.synthetic,
+                )  # fmt: skip
+                label = f"{attacker} against {pairing.obfuscation} on {corpus.name}"
                 seconds = seconds_for(pairing, study.effort, hours_of(fold.train), hours_of(fold.test))
                 self.jobs.append(AttackJob(label, seconds, attacker, briefing, tuple(tests)))
 
-    def _training_fingerprint(self, sides: tuple[Any, ...], number: int) -> str:
+    def _training_fingerprint(self, sides: _Sides, number: int) -> str:
         fold: Split = self._folds(*sides)[number]
         source, training, vocabulary, _ = sides
         taught = {word for utterance in fold.train for word in utterance.words}
@@ -163,12 +152,10 @@ class Plan:
             )
         return fingerprint(content_fingerprint(fold.train), content_fingerprint(fold.validation))
 
-    def _make_trials(
-        self, sides: tuple[Any, ...], number: int, modality: Modality
-    ) -> tuple[tuple[Trial, ...], str]:
+    def _make_trials(self, sides: _Sides, number: int, modality: Modality) -> tuple[tuple[Trial, ...], str]:
         folds: list[Split] = self._folds(*sides)
         trials = tuple(make_trials(folds[number].test, modality, self.study.seed))
-        corpus, name = self.materials.corpora[sides[0]].name, modality_name(modality)
+        corpus, name = self.materials.corpora[sides.source].name, modality_name(modality)
         described = {trial.id: facts for trial in trials if (facts := trial.attributes)}
         self.attributes.setdefault(corpus, {}).setdefault(name, {}).update(described)
         speakers = {utterance.speaker for utterance in folds[number].test}
