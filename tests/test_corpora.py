@@ -173,8 +173,17 @@ def test_all_bad_files_are_named_at_once_or_skipped_and_listed(own_corpus, speec
     write(folder / "x_nan.wav", np.append(speech, np.nan), subtype="FLOAT")
     write(folder / "x_short.wav", speech[3000:3100])
     write(folder / "x_long.wav", np.resize(speech, 121 * 16000))
-    for name in ("x_cut.wav", "x_cut2.flac"):
-        (folder / name).write_bytes(write(folder / name, speech).read_bytes()[:20_000])
+    for name in (
+        "x_cut.wav",
+        "x_cut2.flac",
+        "x_cut3.ogg",
+        "x_cut4.mp3",
+        "x_cut5.sph",
+        "x_cut6.rf64",
+        "x_cut7.w64",
+    ):
+        whole = write(folder / name, speech, format="NIST" if name.endswith("sph") else None).read_bytes()
+        (folder / name).write_bytes(whole[: 2 * len(whole) // 3])
     bad = [path.name for path in folder.glob("x_*")]
     study = speechleak.Study(
         corpus=own_corpus, attacker="probes:Deaf", modality="recorded", obfuscation="shred:100"

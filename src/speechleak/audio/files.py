@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import soundfile
 
+from speechleak.audio.opus import with_exact_positions
 from speechleak.audio.releases import (
     Features,
     Release,
@@ -39,7 +40,8 @@ _BITS = {"PCM_24": 24, "PCM_32": 32, "FLOAT": 32, "DOUBLE": 32}
 CHUNK = 2**17
 """Samples read, and filtered, at a time. Files and arrays are cut alike, and so are rounded alike."""
 # libsndfile reads what is there of a cut file, and says so only in its log.
-_SHORTFALL = re.compile(r"^\s*(?:data|SSND)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+_SHORTFALL = re.compile(r"^\s*(?:data|SSND|riff)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
+_NO_END = re.compile(r"lacks an end-of-stream|Junk after the last page|from 'ds64' chunk of [1-9]")
 _UNKNOWN_LENGTH = 0x7FFF0000  # What a recorder writes into a header that it cannot come back to.
 
 
@@ -64,15 +66,26 @@ def recordings_in(folder: Path) -> list[Path]:
 @contextmanager
 def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
     try:
-        with soundfile.SoundFile(path) as file:
-            sizes = _SHORTFALL.search(file.extra_info)
-            if sizes and int(sizes[2]) + 1 < int(sizes[1]) < _UNKNOWN_LENGTH:
+        is_ogg = _CONTAINERS.get(path.suffix.lower()) == "OGG" and path.is_file()
+        with soundfile.SoundFile(with_exact_positions(path) if is_ogg else path) as file:
+            if _is_cut_short(path, file):
                 raise BadAudioError(path, "is truncated")
             if not file.frames:
                 raise BadAudioError(path, "is empty")
             yield file
     except soundfile.LibsndfileError as error:
         raise BadAudioError(path, _why_unreadable(path, error.error_string)) from error
+
+
+def _is_cut_short(path: Path, file: soundfile.SoundFile) -> bool:
+    if file.format == "NIST":
+        with path.open("rb") as raw:
+            stated = re.search(rb"sample_count -i (\d+)", raw.read(1024))
+        return bool(stated and int(stated[1]) > file.frames * file.channels)
+    sizes = _SHORTFALL.search(file.extra_info)
+    return bool(
+        _NO_END.search(file.extra_info) or (sizes and int(sizes[2]) + 1 < int(sizes[1]) < _UNKNOWN_LENGTH)
+    )
 
 
 def _why_unreadable(path: Path, reason: str) -> str:
