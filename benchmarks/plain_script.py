@@ -11,6 +11,10 @@ from pathlib import Path
 import librosa
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
+
+# On matrices this small, NumPy's and PyTorch's thread pools only get in each other's way.
+threadpool_limits(1, "blas")
 
 SETTINGS = [
     "none",
