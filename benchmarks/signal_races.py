@@ -38,7 +38,6 @@ def obfuscating(data):
             partial(ours, "smooth:125", "power", recordings),
             partial(theirs, plain_script.smooth, 125, recordings),
             close,
-            2,
         )
         yield race(
             f"resample:800,filter=hann, {size}",
@@ -72,7 +71,7 @@ def features(data):
         return list(map(plain_script.statistics, powers))
 
     work = f"{len(utterances)} files → 11 settings → MFCC statistics"
-    yield race(work, "librosa, clip by clip", 5, ours, theirs, partial(close, tolerance=2e-3), 2)
+    yield race(work, "librosa, clip by clip", 5, ours, theirs, partial(close, tolerance=2e-3))
 
 
 def scoring(data):
@@ -104,7 +103,6 @@ def scoring(data):
         lambda: speechleak.score(references, guesses),
         theirs,
         check,
-        2,
     )
 
 

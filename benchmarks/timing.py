@@ -41,8 +41,9 @@ def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[Any, float]:
 
 def race(
     work: str, peer: str, target: float, ours: Callable[[], Any], theirs: Callable[[], Any],
-    check: Callable[[Any, Any], object], repeats: int = 3,
+    check: Callable[[Any, Any], object], rounds: int = 5,
 ) -> Race:  # fmt: skip
-    """`check` must raise unless the two results agree; a time without that is not reported."""
-    (our_result, ours_s), (their_result, theirs_s) = timed(ours, repeats), timed(theirs, repeats)
-    return Race(work, peer, target, ours_s, theirs_s, str(check(our_result, their_result) or ""))
+    """`check` must raise unless the two results agree. Then both take turns, and the best times count."""
+    remark = str(check(ours(), theirs()) or "")
+    times = [(timed(ours, 1)[1], timed(theirs, 1)[1]) for _ in range(rounds)]
+    return Race(work, peer, target, *map(min, zip(*times, strict=True)), remark)

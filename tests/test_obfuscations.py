@@ -43,9 +43,9 @@ def test_they_match_the_authors_code_and_torchaudio(data):
         np.testing.assert_allclose(ours, reference[name], rtol=0, atol=1e-4 * np.abs(reference[name]).max())
 
 
-@given(length=st.integers(1, 20_000), tau=st.sampled_from([12.5, 125, 375]))
+@given(length=st.integers(1, 130_000), tau=st.sampled_from([12.5, 25, 125, 375, 5000]))
 def test_smoothing_follows_its_definition(speech, length, tau):
-    samples, step = speech[3000 : 3000 + length], int(tau / 12.5)
+    samples, step = np.resize(speech[3000:], length), int(tau / 12.5)
     stft = librosa.stft(
         np.pad(samples, 256), n_fft=512, win_length=400, hop_length=200, window="hamming", center=False
     )
@@ -121,12 +121,12 @@ def test_the_comparison_methods_do_what_they_say(speech):
 def test_a_stream_gives_the_same_release_however_it_is_cut(speech, spec):
     def release(pieces):
         chunks = (Waveform(piece, 16000) for piece in pieces)
-        return values(join(Obfuscation.parse(spec).stream(chunks, Context(np.random.default_rng(1)))))
+        return values(join(Obfuscation.parse(spec).stream(chunks, Context(lambda: np.random.default_rng(1)))))
 
     long = np.tile(speech, 3)
     whole = release([long])
     cuts = np.sort(np.random.default_rng(0).integers(1, len(long), 12))
-    np.testing.assert_allclose(release(np.split(long, cuts)), whole, atol=1e-4 * np.abs(whole).max() + 2**-15)
+    assert np.array_equal(release(np.split(long, cuts)), whole)
 
 
 @pytest.mark.parametrize("spec", [*STREAMED, "shred:100", "my_methods:ring"])

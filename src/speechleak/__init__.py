@@ -44,7 +44,7 @@ def __getattr__(name: str) -> object:
         return import_module("importlib.metadata").version(__name__)
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"{__name__}.{home}"), name)
+            return globals().setdefault(name, getattr(import_module(f"{__name__}.{home}"), name))
     raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
 
 

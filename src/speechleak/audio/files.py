@@ -38,7 +38,7 @@ _LOSSY = {"OGG", "MP3"}
 _UNREADABLE = {".m4a", ".aac", ".mp4", ".wma", ".amr", ".3gp", ".webm", ".mka", ".mov"}
 _BITS = {"PCM_24": 24, "PCM_32": 32, "FLOAT": 32, "DOUBLE": 32}
 CHUNK = 2**17
-"""Samples read, and filtered, at a time. Files and arrays are cut alike, and so are rounded alike."""
+"""Samples read, and filtered, at a time."""
 # libsndfile reads what is there of a cut file, and says so only in its log.
 _SHORTFALL = re.compile(r"^\s*(?:data|SSND|riff)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
 _NO_END = re.compile(r"lacks an end-of-stream|Junk after the last page|from 'ds64' chunk of [1-9]")

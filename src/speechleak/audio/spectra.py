@@ -16,7 +16,7 @@ BINS = FFT // 2 + 1
 FRAME_RATE_HZ = RATE_HZ / HOP
 HAMMING, HANN = 0.54, 0.5
 
-_FRAMES_AT_ONCE = 256
+FRAMES_AT_ONCE = 200
 
 
 @cache
@@ -34,11 +34,11 @@ def pad(values: Array, before: int, after: int) -> Array:
 
 def sliding(samples: Array, size: int, hop: int) -> Array:
     """A view of every whole frame: frames × (channels ×) size."""
-    count = max(0, (len(samples) - size) // hop + 1)
-    step = samples.strides[0]
-    return as_strided(
-        samples, (count, *samples.shape[1:], size), (hop * step, *samples.strides[1:], step), writeable=False
-    )
+    step, *across = samples.strides
+    shape = (max(0, (len(samples) - size) // hop + 1), *samples.shape[1:], size)
+    if samples.flags.c_contiguous:  # Several times quicker, which shows on short clips.
+        return np.ndarray(shape, samples.dtype, samples, 0, (hop * step, *across, step))
+    return as_strided(samples, shape, (hop * step, *across, step))
 
 
 def centred(samples: Array, size: int, hop: int) -> Array:
@@ -46,17 +46,32 @@ def centred(samples: Array, size: int, hop: int) -> Array:
     return sliding(pad(samples, size // 2, size - size // 2), size, hop)
 
 
-def frame_power(frames: Array, fft: int = FFT, shape: float = HAMMING) -> Array:
+def squared_parts(frames: Array, fft: int = FFT, shape: float = HAMMING) -> Array:
+    """The frames' spectra as squared real and imaginary parts, in turn. Each pair sums to a bin's power."""
     size = frames.shape[-1]
+    windowed = np.zeros((*frames.shape[:-1], fft), np.float32)
+    windowed[..., :size] = frames
+    windowed *= _padded_window(size, shape, fft)
+    parts = scipy.fft.rfft(windowed).view(np.float32)
+    parts *= parts
+    return parts
+
+
+@cache
+def _padded_window(size: int, shape: float, fft: int) -> Array:
+    return pad(window(size, shape), 0, fft - size)
+
+
+def paired(parts: Array, out: Array | None = None) -> Array:
+    return np.add(parts[..., ::2], parts[..., 1::2], out)
+
+
+def frame_power(frames: Array, fft: int = FFT, shape: float = HAMMING) -> Array:
     power = np.empty((*frames.shape[:-1], fft // 2 + 1), np.float32)
-    # A buffer that stays in the processor's cache is several times faster than one long transform.
-    buffer = np.zeros((min(len(frames), _FRAMES_AT_ONCE), *frames.shape[1:-1], fft), np.float32)
-    for start in range(0, len(frames), _FRAMES_AT_ONCE):
-        part = frames[start : start + _FRAMES_AT_ONCE]
-        np.multiply(part, window(size, shape), out=buffer[: len(part), ..., :size])
-        squares = scipy.fft.rfft(buffer[: len(part)]).view(np.float32)
-        squares *= squares
-        np.add(squares[..., ::2], squares[..., 1::2], out=power[start : start + len(part)])
+    # Pieces that stay in the processor's cache are several times faster than one long transform.
+    for start in range(0, len(frames), FRAMES_AT_ONCE):
+        piece = slice(start, start + FRAMES_AT_ONCE)
+        paired(squared_parts(frames[piece], fft, shape), out=power[piece])
     return power
 
 

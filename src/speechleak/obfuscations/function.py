@@ -55,6 +55,6 @@ def checked(release: Release) -> Release:
 
 def as_float(samples: np.typing.NDArray[np.generic]) -> np.typing.NDArray[np.float32]:
     """16-bit and 32-bit integers are PCM, and are scaled to ±1."""
-    if samples.dtype in (np.int16, np.int32):
+    if samples.dtype.kind == "i" and samples.itemsize in (2, 4):
         return samples.astype(np.float32) * np.float32(2.0 ** (1 - 8 * samples.itemsize))
     return np.ascontiguousarray(samples, np.float32)

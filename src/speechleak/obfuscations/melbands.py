@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from speechleak.audio.releases import Release, Spectrogram, Waveform
-from speechleak.audio.spectra import FRAME_RATE_HZ, mel_filters
+from speechleak.audio.spectra import FRAME_RATE_HZ, mel_filters, paired
 from speechleak.base.errors import SpeechleakError
 from speechleak.obfuscations.method import Context, Method
-from speechleak.obfuscations.streaming import spectrogram_blocks
+from speechleak.obfuscations.streaming import spectrum_pieces
 
 MOST_BANDS = 128
 
@@ -28,5 +28,5 @@ class MelBands(Method):
             raise SpeechleakError(f"Choose 1 to {MOST_BANDS} bands.")
 
     def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
-        for blocks in spectrogram_blocks(chunks, 1):
-            yield Spectrogram(blocks[:, 0] @ mel_filters(self.bands), FRAME_RATE_HZ)
+        for parts in spectrum_pieces(chunks, 1):
+            yield Spectrogram(paired(parts) @ mel_filters(self.bands), FRAME_RATE_HZ)

@@ -1,8 +1,11 @@
 """What every obfuscation method is."""
 
 import copy
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from operator import attrgetter
 from typing import ClassVar
 
 import numpy as np
@@ -16,15 +19,20 @@ SHORTEST_MS = 1
 LONGEST_MS = 60_000
 
 
-@dataclass(frozen=True)
+@dataclass
 class Context:
     """What a method may know beside the audio."""
 
-    rng: np.random.Generator
+    make_rng: Callable[[], np.random.Generator]
     boundaries: Boundaries | None = None
     name: str = ""
     must_change: bool = False
     """Set when someone relies on the output. An audit does not: it measures what a device would do."""
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """Made on demand: most methods draw nothing, and seeding takes as long as filtering a short clip."""
+        return self.make_rng()
 
 
 class Method:
@@ -49,8 +57,9 @@ class Method:
         if whole.samples.ndim == 1:
             yield self.apply(whole, context)
             return
+        same_draws = partial(copy.deepcopy, context.rng)
         releases = [
-            self.apply(with_values(whole, channel.copy()), replace(context, rng=copy.deepcopy(context.rng)))
+            self.apply(with_values(whole, channel.copy()), replace(context, make_rng=same_draws))
             for channel in whole.samples.T
         ]
         if len({values(release).shape for release in releases}) > 1:
@@ -92,4 +101,4 @@ def in_multiples(chunks: Iterable[Array], size: int) -> Iterator[Array]:
 def samples_of(chunks: Iterator[Waveform]) -> tuple[Waveform, Iterator[Array]]:
     """The first chunk, which tells the format, and the samples of all."""
     first = next(chunks)
-    return first, (chunk.samples for part in ([first], chunks) for chunk in part)
+    return first, map(attrgetter("samples"), itertools.chain([first], chunks))

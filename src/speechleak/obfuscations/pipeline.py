@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +29,7 @@ METHODS: dict[str, type[Method]] = {
     kind.name: kind for kind in (Smooth, Resample, Shred, MelBands, McAdams, Reverse, Drop)
 }
 CLEAN = "none"
+_built_in: dict[str, "Obfuscation"] = {}  # By spec. Parsing takes longer than smoothing a short clip.
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Obfuscation:
     @classmethod
     def parse(cls, spec: str) -> "Obfuscation":
         """Runs no user's code."""
+        if known := _built_in.get(spec):
+            return known
         try:
             methods = tuple(_parse(spec.strip()))
             for method in methods[:-1]:
@@ -52,6 +54,8 @@ class Obfuscation:
                 )
         except SpeechleakError as error:
             raise SpeechleakError(f"Obfuscation '{spec}': {error}") from error
+        if all(method.name in METHODS for method in methods):  # The others depend on the working folder.
+            _built_in[spec] = cls(methods)
         return cls(methods)
 
     def __str__(self) -> str:
@@ -90,7 +94,7 @@ class Obfuscation:
 
     def release(self, speech: Speech, rng: np.random.Generator) -> Release:
         """What a device lets out for one trial."""
-        context = Context(rng, speech.boundaries, speech.name)
+        context = Context(lambda: rng, speech.boundaries, speech.name)
         return join(self.stream(iter([Waveform(speech.samples, RATE_HZ)]), context))
 
 
@@ -111,11 +115,6 @@ def _not_empty(pieces: Iterator[Release], method: Method) -> Iterator[Release]:
         raise SpeechleakError(f"The audio is too short for {method.describe()}.")
 
 
-@lru_cache(maxsize=256)  # Parsing takes longer than smoothing a short clip.
-def _built_in(name: str, *items: str) -> Method:
-    return specs.build(METHODS[name], items)
-
-
 def _parse(spec: str) -> Iterator[Method]:
     # A command or a path may hold any sign, so either takes the rest of the spec.
     if spec.startswith("folder:"):
@@ -125,7 +124,7 @@ def _parse(spec: str) -> Iterator[Method]:
     first, *rest = re.split(r"\s*\+\s*(?=[^\W\d])", spec, maxsplit=1)
     name, items = specs.split(first)
     if name.lower() in METHODS:
-        yield _built_in(name.lower(), *items)
+        yield specs.build(METHODS[name.lower()], items)
     elif plugin := name != Program.name and Plugin.parse(first):
         yield Function(plugin)
     elif name == Program.name or "{in}" in spec or "{out}" in spec:

@@ -128,11 +128,13 @@ def _protect(
     obfuscation: Obfuscation, chunks: Iterator[Waveform], seed: int | None, name: str
 ) -> Iterator[Release]:
     first = next(chunks)
-    if seed is None:
-        rng = np.random.default_rng()
-    else:
-        rng = rng_for(seed, name, hashlib.sha256(first.samples[:_KEYED_SAMPLES].tobytes()).hexdigest())
-    source, context = itertools.chain([first], chunks), Context(rng, name=name, must_change=True)
+
+    def make_rng() -> np.random.Generator:
+        if seed is None:
+            return np.random.default_rng()
+        return rng_for(seed, name, hashlib.sha256(first.samples[:_KEYED_SAMPLES].tobytes()).hexdigest())
+
+    source, context = itertools.chain([first], chunks), Context(make_rng, name=name, must_change=True)
     if not obfuscation.methods or any(method.always_changes for method in obfuscation.methods):
         return obfuscation.stream(source, context)
     return _refusing_a_copy(obfuscation, source, context)

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from speechleak.audio.releases import Array, Release, Spectrogram, Waveform
-from speechleak.audio.spectra import FRAME_RATE_HZ
+from speechleak.audio.spectra import FRAME_RATE_HZ, FRAMES_AT_ONCE, paired
 from speechleak.obfuscations.method import Context, Method, check_milliseconds
-from speechleak.obfuscations.streaming import spectrogram_blocks
+from speechleak.obfuscations.streaming import spectrum_pieces
 
 _HOP_MS = 1000 / FRAME_RATE_HZ
 
@@ -32,12 +33,25 @@ class Smooth(Method):
         check_milliseconds(self.tau_ms, _HOP_MS)
 
     def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
-        step, a = round(self.tau_ms / _HOP_MS), math.exp(-_HOP_MS / self.tau_ms)
-        weights, memory = ((1 - a) * a ** np.arange(step)[::-1]).astype(np.float32), a**step
-        previous: Array | float = 0.0
-        for blocks in spectrogram_blocks(chunks, step):
-            kept = np.einsum("s,bs...->b...", weights, blocks)
-            for frame in kept:
-                frame += memory * previous
-                previous = frame
-            yield Spectrogram(kept, FRAME_RATE_HZ / step, memory)
+        weights, memory, decay = _recursion(self.tau_ms)
+        step, previous = len(weights), None
+        for parts in spectrum_pieces(chunks, step):
+            alone = len(parts) % step  # Frame 0 has no block before it.
+            fresh = weights @ parts[alone:].reshape(-1, step, parts[0].size)
+            if alone:
+                fresh = np.concatenate([weights[-1] * parts[:1].reshape(1, -1), fresh])
+            elif previous is not None:
+                fresh[0] += memory * previous
+            kept = decay[: len(fresh), : len(fresh)].dot(fresh)
+            previous = kept[-1]
+            yield Spectrogram(paired(kept.reshape(-1, *parts.shape[1:])), FRAME_RATE_HZ / step, memory)
+
+
+@lru_cache(maxsize=16)
+def _recursion(tau_ms: float) -> tuple[Array, float, Array]:
+    """A block's weights, the share of it that the next block holds, and the shares in all later ones."""
+    step, a = round(tau_ms / _HOP_MS), math.exp(-_HOP_MS / tau_ms)
+    blocks = np.arange(FRAMES_AT_ONCE // step + 3)
+    decay = np.tril((a**step) ** np.abs(blocks[:, None] - blocks))
+    decay[decay < 1e-30] = 0  # Processors are slow at numbers that near zero.
+    return ((1 - a) * a ** np.arange(step)[::-1]).astype(np.float32), a**step, decay.astype(np.float32)
