@@ -6,8 +6,6 @@ python benchmarks/cut_words.py READ_SPEECH MANIFEST
 import sys
 from pathlib import Path
 
-import torch
-
 from speechleak.attackers.asr import Asr
 from speechleak.attackers.devices import mixed_precision
 from speechleak.attackers.interface import Briefing, Channel
@@ -31,7 +29,7 @@ def main(source: str, manifest: str) -> None:
         for utterance in sorted(said, key=lambda u: -sum(word in WORDS for word in u.words))[
             :SENTENCES_A_SPEAKER
         ]:
-            acoustics = torch.from_numpy(model.acoustics(Waveform(utterance.samples(), RATE_HZ)))
+            (acoustics,) = model.acoustics([Waveform(utterance.samples(), RATE_HZ)])
             with mixed_precision("cpu"):
                 labels = model.head(model.encode(acoustics[None])[-1])[0].argmax(dim=-1)
             rows += [

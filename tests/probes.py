@@ -1,6 +1,7 @@
 """Attackers that test the audit itself."""
 
 import gc
+import hashlib
 import os
 import time
 from dataclasses import replace
@@ -35,6 +36,16 @@ class Counting(Deaf):
 class Forgetful(Deaf):
     def guess(self, intercepts):
         return super().guess(intercepts)[1:]
+
+
+class Echo(Deaf):
+    """Answers with all that it was given."""
+
+    def __init__(self, briefing, number=0):
+        pass
+
+    def guess(self, intercepts):
+        return [hashlib.sha256(repr(intercept.release).encode()).hexdigest() for intercept in intercepts]
 
 
 class Logged(Deaf):

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import stat
 import subprocess
@@ -99,6 +100,34 @@ def test_only_what_changed_is_computed_again(own_corpus, log):
     write(clip, soundfile.read(clip)[0][::-1])
     os.utime(clip, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert computed("smooth:250") == ["none", "smooth:250"]
+
+
+@pytest.mark.parametrize(
+    "release",
+    ["Waveform(noise, 800, 3.5)", "Spectrogram(noise, 8.0, 0.4)", "Features(noise, 7)"],
+)
+def test_a_slow_device_hears_each_trial_once_whatever_the_attackers(small_corpus, log, release):
+    source = (
+        "import time\nimport numpy\nfrom speechleak import *\n"
+        "def f(*_):\n"
+        f"    print('- run', file=open({str(log)!r}, 'a'))\n"
+        "    time.sleep(0.01)\n"
+        "    noise = numpy.random.default_rng().random(9)\n"
+        f"    return {release}\n"
+    )
+
+    def audit(source, *numbers):
+        Path("slow.py").write_text(source)
+        log.write_text("")
+        attackers = [f"--attacker=probes:Echo,number={number}" for number in numbers]
+        shutil.rmtree("out", ignore_errors=True)
+        cli(*flags(small_corpus, ["slow:f"], "probes:Echo"), *attackers, "--jobs", 2, "--out", "out")
+        return len(jobs(log)), {(row["trial"], row["guess"]) for row in read_csv("out/guesses.csv")}
+
+    runs, heard = audit(source, 1)
+    assert (runs, len(heard)) == (40, 2 * 40)
+    assert audit(source, 2) == (0, heard)
+    assert audit(source + "# changed")[0] == 40
 
 
 def test_two_audits_share_a_private_cache_that_can_be_cleared(small_corpus, empty_cache):

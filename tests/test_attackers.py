@@ -12,8 +12,8 @@ from torch import nn
 import speechleak
 from speechleak import Features, SpeechleakError, Waveform
 from speechleak.attackers import training
+from speechleak.attackers.batches import Batch
 from speechleak.attackers.front_end import FrontEnd
-from speechleak.attackers.layers import padded
 from speechleak.attackers.mfcc_dnn import Classifier, statistics
 from speechleak.attackers.muon import muon_and_adam
 from speechleak.attackers.word_net import WordNet
@@ -128,7 +128,7 @@ def test_a_guess_does_not_depend_on_its_batch():
     for block in net.trunk.blocks:
         nn.init.normal_(block.out.weight, std=0.1)
     short, long = (np.random.default_rng(0).uniform(0, 3, (frames, 1, 48)) for frames in (40, 131))
-    alone, together = net(*padded([short], "cpu")), net(*padded([short, long], "cpu"))
+    alone, together = (net(*Batch.of(rows, "cpu").padded()) for rows in ([short], [short, long]))
     torch.testing.assert_close(alone[0][0, :20], together[0][0, :20], atol=1e-4, rtol=0)
     torch.testing.assert_close(alone[2][0], together[2][0], atol=1e-4, rtol=0)
 

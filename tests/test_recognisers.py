@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ from speechleak import Briefing, Intercept, SpeechleakError, Waveform, obfuscate
 from speechleak.attackers.asr import Asr
 from speechleak.attackers.asr_tuned import TunedAsr
 from speechleak.attackers.interface import Channel
+from speechleak.attackers.lessons import Lessons
 from speechleak.attackers.recognisers import hub
 from speechleak.attackers.recognisers.whisper import Whisper
 from speechleak.attackers.recognisers.whisper_decoding import Decoder, _loops
@@ -20,10 +23,9 @@ from speechleak.obfuscations.pipeline import Obfuscation
 WAV2VEC2 = "facebook/wav2vec2-base-960h"
 
 
-def briefing(vocabulary=None, spec="none", train=(), key=""):
-    return Briefing(
-        vocabulary or Vocabulary(), Channel(Obfuscation.parse(spec)), train, (), "quick", 0, key=key
-    )
+def briefing(vocabulary=None, spec="none", train=(), validation=(), **more):
+    channel = Channel(Obfuscation.parse(spec))
+    return Briefing(vocabulary or Vocabulary(), channel, train, validation, "quick", 0, **more)
 
 
 @pytest.mark.parametrize("model", [TINY_WHISPER, WAV2VEC2])
@@ -63,7 +65,7 @@ def test_our_whisper_steps_equal_those_of_transformers(speech):
     mel = WhisperFeatureExtractor.from_pretrained(folder)(
         speech, sampling_rate=16000, return_tensors="pt"
     ).input_features
-    ours = whisper.acoustics(Waveform(speech, 16000)).reshape(-1, 80)[3:-3]
+    ours = whisper.acoustics([Waveform(speech, 16000)])[0].numpy().reshape(-1, 80)[3:-3]
     theirs = mel[0].T[3 : 3 + len(ours)].numpy()
     np.testing.assert_allclose(ours - ours.max(), theirs - theirs.max(), atol=1e-3)
     tokens = torch.tensor([[*whisper.opening, 472, 732]])
@@ -94,7 +96,7 @@ def test_audio_beyond_whispers_window_is_not_dropped(voices):
     samples = np.concatenate(
         [said[9].samples(), np.zeros(32 * 16000, np.float32), *(u.samples() for u in said[18:27:3])]
     )
-    (guess,) = Asr(briefing(), TINY_WHISPER).guess([Intercept(Waveform(samples, 16000), 4, Recorded())])
+    ((guess,),) = Asr(briefing(), TINY_WHISPER).guess([Intercept(Waveform(samples, 16000), 4, Recorded())])
     assert Vocabulary().normalise(guess)[-2:] == ("seven", "eight")
 
 
@@ -103,12 +105,30 @@ def test_audio_beyond_whispers_window_is_not_dropped(voices):
     [(TINY_WHISPER, "smooth:125", 10), (TINY_WHISPER, "shred:100", 10), (WAV2VEC2, "smooth:125", 2)],
 )
 def test_tuning_lowers_the_loss_on_obfuscated_audio_and_is_cached(voices, empty_cache, model, spec, steps):
-    told = briefing(spec=spec, train=voices[:600], key="key")
+    told = briefing(spec=spec, train=voices[:600], validation=voices[600:660:3], key="key")
     tuned = TunedAsr(told, model, steps=steps)
     assert TunedAsr(told, model, steps=steps).losses == tuned.losses
     assert {path.suffix for path in (empty_cache / "models").glob("[!.]*")} == {".safetensors"}
     if steps > 2:
         assert np.mean(tuned.losses[-4:]) < np.mean(tuned.losses[:4])
+
+
+@pytest.mark.parametrize(("spec", "attempts"), [("canaries:noise", 2), ("canaries:quieter", 1)])
+def test_tuning_that_learns_nothing_is_tried_again_and_reported(voices, empty_cache, spec, attempts):
+    remarks = []
+    told = briefing(None, spec, voices[:600], voices[900:1260:9], key="key", remark=remarks.append)
+    TunedAsr(told, TINY_WHISPER, steps=2)
+    assert len(list((empty_cache / "models").glob("[!.]*"))) == attempts
+    assert ["did not converge" in remark for remark in remarks] == [True] * (attempts - 1)
+
+
+def test_recordings_too_long_to_tune_on_are_named_and_refused_if_they_are_most(voices):
+    long, remarks = replace(voices[0], sound=replace(voices[0].sound, length=26 * 16000)), []
+    lessons = Lessons(briefing(train=(long, *voices[:99]), remark=remarks.append))
+    assert sum(map(len, lessons.batches)) == 99
+    assert remarks[0].startswith("1 of 100 training recordings are over 25 s")
+    with pytest.raises(SpeechleakError, match="most of the audio"):
+        Lessons(briefing(train=(long, *voices[:9])))
 
 
 def test_a_model_that_cannot_be_had_fails_before_any_training(small_corpus, empty_cache):

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
-from conftest import write
+from conftest import manifest_rows, write, write_csv
 
 import speechleak
+from speechleak.auditing.plan import Plan
+from speechleak.auditing.utility_jobs import utility_jobs
 from speechleak.corpora.survey import survey
 from speechleak.obfuscations.pipeline import Obfuscation
 from speechleak.utility.event_clips import read_events
@@ -50,3 +52,13 @@ def test_clean_audio_is_useful_and_noise_is_not(small_corpus, tmp_path):
     assert clean["speaker_eer"].value < 25 < 40 < noise["speaker_eer"].value
     assert audit.recommendation.startswith("No setting is recommended")
     assert "Privacy against utility" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
+def test_a_measure_that_the_corpus_cannot_give_is_named(own_corpus):
+    rows = manifest_rows(own_corpus)
+    tested = {row["speaker"] for row in rows[:2]}
+    rows = [row | {"split": "test" if row["speaker"] in tested else "train"} for row in rows]
+    study = speechleak.Study(corpus=write_csv(own_corpus / "m.csv", rows), utility=True)
+    plan = Plan(study)
+    assert {job.measure for job in utility_jobs(plan)} == {"kbit_per_s", "speech_activity"}
+    assert any("speaker stays recognisable is unmeasured" in note for note in plan.notes)

@@ -1,4 +1,4 @@
-"""Fresh variations of the attacker's own speech, before and after the device."""
+"""Fresh variations of the attacker's own speech, before the device."""
 
 from functools import cache
 
@@ -6,15 +6,13 @@ import numpy as np
 import scipy.fft
 import soxr
 
-from speechleak.attackers.front_end import FrontEnd
-from speechleak.audio import spectra
 from speechleak.audio.releases import RATE_HZ, Array
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.conditions import scaled_noise
 from speechleak.corpora.trials import Speech
 
-_SPEED, _TEMPO = 0.1, 0.15
-_RETIMED_SHARE, _NOISY_SHARE, _NARROW_SHARE = 0.5, 0.15, 0.15
+_SPEED = 0.1
+_RETIMED_SHARE, _NOISY_SHARE = 0.5, 0.15
 _NOISE_SAMPLES = 2**17
 _GRAIN = 320
 
@@ -72,30 +70,3 @@ def coloured_noise(slope: int) -> Array:
     hz = scipy.fft.rfftfreq(_NOISE_SAMPLES, 1 / RATE_HZ).clip(50)
     noise = scipy.fft.irfft(spectrum / hz ** (slope / 2))
     return (noise / noise.std()).astype(np.float32)
-
-
-def disguised_picture(picture: Array, front_end: FrontEnd, rng: np.random.Generator) -> Array:
-    """Another tempo, another microphone's colouring, and a few bands and frames blanked out."""
-    # A release of frames has a grid of its own, which stretching would blur.
-    tempo = np.exp(rng.uniform(-_TEMPO, _TEMPO)) if front_end.reads_audio else 1
-    flat = spectra.interpolate(picture.reshape(len(picture), -1), np.arange(0, len(picture) - 0.5, tempo))
-    picture = flat.reshape(-1, *picture.shape[1:])
-    frames, _, bands = picture.shape
-    # Audio at a low rate has too little left to hide any of it.
-    low_rate = front_end.reads_audio and not front_end.reads_plain_audio
-    if front_end.spectral:
-        colouring = rng.normal(0, 0.05 if low_rate else 0.15, 4) @ np.cos(
-            np.arange(4)[:, None] * np.linspace(0, np.pi, bands)
-        )
-        if not low_rate and rng.random() < _NARROW_SHARE:
-            colouring -= np.clip(np.arange(bands) - bands * rng.uniform(0.72, 0.95), 0, 3)
-        picture = np.maximum(picture + colouring.astype(np.float32) * np.minimum(picture, 1), 0)
-    else:
-        picture += rng.standard_normal(picture.shape, np.float32) * np.float32(0.1)
-    if not low_rate:
-        mean, strength = picture.mean(), 2 if front_end.reads_audio else 1
-        for width in rng.integers(strength * bands // 20 + 1, size=2):
-            picture[:, :, rng.integers(bands - width + 1) :][:, :, :width] = mean
-        for width in rng.integers(min(strength * 2, frames // 10 + 1), size=1 + frames // 50):
-            picture[rng.integers(frames - width + 1) :][:width] = mean
-    return picture

@@ -1,15 +1,16 @@
-"""What `convnet` trains and is validated on: pictures of releases, with their words."""
+"""What `convnet` trains and is validated on: releases, with their words."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from speechleak.attackers.augmentation import disguised_picture
+from speechleak.attackers.batches import Batch
 from speechleak.attackers.front_end import FRAME_RATE_HZ, MEL_BANDS
 from speechleak.attackers.interface import Briefing
 from speechleak.attackers.rehearsal import AS_RECORDED, Example, Rehearsal
-from speechleak.audio.releases import Array
+from speechleak.audio.releases import Features, Release, values
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.sources import BUILT_IN, open_corpus
 from speechleak.corpora.survey import survey
@@ -23,7 +24,7 @@ _FEW_SPEAKERS = 40
 
 
 class Labelled(NamedTuple):
-    picture: Array
+    release: Release
     words: tuple[int, ...]
 
 
@@ -36,9 +37,7 @@ class Drills:
         self.front_end, self.shape = self._own.fit_front_end(briefing.seed, MEL_BANDS)
         # A slow device, such as a program, makes one release a step; the rest of a batch is used again.
         self._stock = steps // len(set(_FORMS)) + 1 if briefing.channel.obfuscation.costly else None
-        self._stocked = cache(
-            lambda form, number: self._fresh(form, rng_for(briefing.seed, "stock", form, number))
-        )
+        self._stocked = cache(self._for_stock)
 
     def _built_in_voices(self) -> tuple[Rehearsal | None, float]:
         """They stand in where some digit has few real speakers."""
@@ -56,19 +55,22 @@ class Drills:
         share = min(0.3, 2 / (2 + speakers)) * len(digits) / len(self._index)
         return Rehearsal([u for u in voices if u.words[0] in self._index], briefing.channel), share
 
-    def batch(self, step: int, rng: np.random.Generator, *, disguised: bool) -> list[Labelled]:
+    def batch(self, step: int, rng: np.random.Generator) -> list[Labelled]:
         form = _FORMS[step % len(_FORMS)]
         batch: list[Labelled] = []
-        frames = 0
-        while len(batch) < _WORDS_A_STEP // max(form, 1) and frames < _SECONDS_A_STEP * FRAME_RATE_HZ:
-            picture, words = (
+        seconds = 0.0
+        while len(batch) < _WORDS_A_STEP // max(form, 1) and seconds < _SECONDS_A_STEP:
+            batch.append(
                 self._stocked(form, int(rng.integers(self._stock))) if self._stock else self._fresh(form, rng)
             )
-            batch.append(
-                Labelled(disguised_picture(picture, self.front_end, rng) if disguised else picture, words)
-            )
-            frames += len(picture)
+            seconds += batch[-1].release.seconds
         return batch
+
+    def pictures(self, batch: Sequence[Labelled]) -> Batch:
+        releases, device = [each.release for each in batch], self.briefing.device
+        if self._stock:
+            return Batch.of(list(map(values, releases)), device)
+        return self.front_end.pictures(releases, device)
 
     def examination(self) -> tuple[list[Labelled], list[Labelled]]:
         """Recordings and chains of the validation speakers."""
@@ -84,6 +86,11 @@ class Drills:
         source = self._synthetic if self._synthetic and rng.random() < self._synthetic_share else self._own
         return self._labelled(source.example(form, rng), rng)
 
+    def _for_stock(self, form: int, number: int) -> Labelled:
+        """With the picture in place of the release, which is several times larger."""
+        release, words = self._fresh(form, rng_for(self.briefing.seed, "stock", form, number))
+        return Labelled(Features(self.front_end(release), FRAME_RATE_HZ), words)
+
     def _labelled(self, example: Example, rng: np.random.Generator) -> Labelled:
-        picture = self.front_end(self.briefing.channel.release(example.speech, rng))
-        return Labelled(picture, tuple(self._index[word] for word in example.words if word in self._index))
+        words = tuple(self._index[word] for word in example.words if word in self._index)
+        return Labelled(self.briefing.channel.release(example.speech, rng), words)

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.fft
+import torch
 
+from speechleak.attackers.batches import Batch
 from speechleak.audio import spectra
 from speechleak.audio.releases import RATE_HZ, Array, Features, Release, Spectrogram, Waveform
 from speechleak.audio.resynthesis import at_rate
@@ -13,7 +15,7 @@ from speechleak.base.errors import SpeechleakError
 
 FRAME_RATE_HZ = 50
 MEL_BANDS = 48
-_RANGE_DB = 70
+_RANGE_DB, _ENERGY_RANGE_DB = 70, 120
 _LOW_RATE_HZ = 3000
 # Short windows show onsets and bursts; long ones resolve the one or two harmonics that are left.
 _LOW_RATE_WINDOWS_S = (0.02, 0.05, 0.12)
@@ -43,13 +45,12 @@ class FrontEnd:
         if isinstance(first, Waveform):
             heard = [at_rate(release) for release in releases if isinstance(release, Waveform)]
             return cls(_kind(first), equaliser=_equaliser(clean, heard), bands=bands)
-        frames = np.concatenate([release.frames for release in releases if isinstance(release, Features)])
+        every = [_merged(r.frames, r.rate_hz) for r in releases if isinstance(r, Features)]
+        frames = np.concatenate(every)
         # Energies are never negative, and most lie far below their mean.
         logarithmic = bool(frames.min() >= 0 and np.median(frames) < 0.5 * frames.mean())
         if logarithmic:
-            frames = np.concatenate(
-                [spectra.decibels(r.frames, 120) for r in releases if isinstance(r, Features)]
-            )
+            frames = torch.cat(Batch.of(every, "cpu").levels(_ENERGY_RANGE_DB).rows()).numpy()
         spread = frames.std(axis=0)
         return cls(_kind(first), None, (frames.mean(axis=0), np.where(spread > 0, spread, 1)), logarithmic)
 
@@ -67,49 +68,53 @@ class FrontEnd:
         return self.kind[0] == _WIDEBAND[0]
 
     def __call__(self, release: Release) -> Array:
-        _check_kind(release, self.kind)
-        if isinstance(release, Waveform):
+        return self.pictures([release], "cpu").rows()[0].numpy()
+
+    def pictures(self, releases: Sequence[Release], device: str) -> Batch:
+        for release in releases:
+            _check_kind(release, self.kind)
+        if audio := [release for release in releases if isinstance(release, Waveform)]:
             return _levels(
-                self._low_rate(release) if release.rate_hz <= _LOW_RATE_HZ else [self._mel(release)]
+                self._mel(audio, device) if self.reads_plain_audio else self._low_rate(audio, device)
             )
-        if isinstance(release, Spectrogram):
-            powers = [spectra.fresh_power(release), *([spectra.bin_power(release)] if release.memory else [])]
-            picture = _levels([power @ spectra.mel_filters(self.bands) for power in powers])
-        else:
-            assert self.scaling
-            frames = spectra.decibels(release.frames, 120) if self.logarithmic else release.frames
-            picture = ((frames - self.scaling[0]) / self.scaling[1]).clip(-8, 8)[:, None]
-        return _at_frame_rate(picture, release.rate_hz)
+        features = [release for release in releases if isinstance(release, Features)]
+        frames = Batch.of([_merged(_layers(each), each.rate_hz) for each in features], device)
+        pictures = _levels(frames.mel(self.bands)) if self.spectral else self._standardised(frames)
+        steps = np.array([each.rate_hz / _merging(each.rate_hz) / FRAME_RATE_HZ for each in features])
+        return pictures.retimed(steps, np.rint(frames.lengths / steps).astype(int).clip(1), (steps - 1) / 2)
 
-    def _mel(self, release: Waveform) -> Array:
-        samples = at_rate(release)
-        if self.equaliser is not None:
-            size = scipy.fft.next_fast_len(len(samples) + _LONG_WINDOW, real=True)
-            gains = np.interp(
-                np.linspace(0, 1, size // 2 + 1), np.linspace(0, 1, len(self.equaliser)), self.equaliser
-            )
-            samples = scipy.fft.irfft(scipy.fft.rfft(samples.astype(float), size) * gains, size)[
-                : len(samples)
-            ]
-        power = spectra.power_spectrogram(
-            _unit_peak(samples), spectra.FFT, RATE_HZ // FRAME_RATE_HZ, shape=spectra.HANN
+    def _mel(self, releases: Sequence[Waveform], device: str) -> Batch:
+        samples = Batch.of([self._equalised(at_rate(release)) for release in releases], device)
+        mel = samples.power(spectra.FFT, RATE_HZ // FRAME_RATE_HZ, spectra.FFT).mel(self.bands)
+        return mel.holding(mel.values[:, :, None])
+
+    def _equalised(self, samples: Array) -> Array:
+        if self.equaliser is None:
+            return samples
+        # In double precision, which not every device has: the gains reach 140 dB.
+        size = scipy.fft.next_fast_len(len(samples) + _LONG_WINDOW, real=True)
+        gains = np.interp(
+            np.linspace(0, 1, size // 2 + 1), np.linspace(0, 1, len(self.equaliser)), self.equaliser
         )
-        return power @ spectra.mel_filters(self.bands)
+        return scipy.fft.irfft(scipy.fft.rfft(samples.astype(float), size) * gains, size)[: len(samples)]
 
-    def _low_rate(self, release: Waveform) -> list[Array]:
-        sizes = [max(4, round(seconds * release.rate_hz)) for seconds in _LOW_RATE_WINDOWS_S]
+    def _low_rate(self, releases: Sequence[Waveform], device: str) -> Batch:
+        samples, rate_hz = Batch.of([release.samples for release in releases], device), releases[0].rate_hz
+        sizes = [max(4, round(seconds * rate_hz)) for seconds in _LOW_RATE_WINDOWS_S]
         bands = _LOW_RATE_BANDS * self.bands // MEL_BANDS
-        frames = spectra.centred(_unit_peak(release.samples), sizes[-1], 1)
-        frames = frames[np.arange(0, len(frames), release.rate_hz / FRAME_RATE_HZ).astype(int)]
         # A transform of 2 × bands points would cut long windows short, so finer bins are summed instead.
         finer = -(-sizes[-1] // (2 * bands))
-        powers = (
-            spectra.frame_power(
-                frames[:, (sizes[-1] - size) // 2 :][:, :size], 2 * bands * finer, spectra.HANN
-            )
-            for size in sizes
+        powers = [samples.power(size, rate_hz / FRAME_RATE_HZ, 2 * bands * finer) for size in sizes]
+        bins = torch.stack([power.values[..., :-1] for power in powers], dim=2)
+        return powers[0].holding(
+            sum((bins[..., part::finer] for part in range(1, finer)), bins[..., ::finer])
         )
-        return [power[:, :-1].reshape(len(frames), bands, finer).sum(axis=2) for power in powers]
+
+    def _standardised(self, frames: Batch) -> Batch:
+        assert self.scaling
+        mean, spread = (frames.tensor(part[None, None, None]) for part in self.scaling)
+        values = frames.levels(_ENERGY_RANGE_DB).values if self.logarithmic else frames.values
+        return frames.holding(((values - mean) / spread).clamp(-8, 8))
 
 
 def _kind(release: Release) -> tuple[object, ...]:
@@ -123,24 +128,27 @@ def _check_kind(release: Release, kind: tuple[object, ...]) -> None:
         raise SpeechleakError(f"The releases are not all of one kind: {kind} and {_kind(release)}.")
 
 
-def _unit_peak(samples: Array) -> Array:
-    """Squares of very quiet audio would vanish in float32."""
-    return (samples / max(float(np.abs(samples).max()), 1e-30)).astype(np.float32)
+def _layers(release: Features) -> Array:
+    """Frames × layers × values. A smoothed spectrogram is shown both unsmoothed and as it is."""
+    if not isinstance(release, Spectrogram):
+        return release.frames[:, None]
+    return np.stack([spectra.fresh_power(release), *[spectra.bin_power(release)] * bool(release.memory)], 1)
 
 
-def _levels(powers: Sequence[Array]) -> Array:
+def _merging(rate_hz: float) -> int:
+    """How many frames are averaged into one, so that none is skipped."""
+    return max(1, int(rate_hz / FRAME_RATE_HZ))
+
+
+def _merged(frames: Array, rate_hz: float) -> Array:
+    if (count := _merging(rate_hz)) == 1:
+        return frames
+    return spectra.pad(frames, 0, -len(frames) % count).reshape(-1, count, *frames.shape[1:]).mean(axis=1)
+
+
+def _levels(powers: Batch) -> Batch:
     """From 0 at the floor, which padding matches, up to 3.5 at the release's loudest point."""
-    return np.stack([(spectra.decibels(power, _RANGE_DB) + _RANGE_DB) / 20 for power in powers], axis=1)
-
-
-def _at_frame_rate(picture: Array, rate_hz: float) -> Array:
-    step = rate_hz / FRAME_RATE_HZ
-    flat = picture.reshape(len(picture), -1)
-    if (merged := int(step)) > 1:  # Averaged, so that no frame is skipped.
-        flat = spectra.pad(flat, 0, -len(flat) % merged).reshape(-1, merged, flat.shape[1]).mean(axis=1)
-        step /= merged
-    frames = spectra.interpolate(flat, (np.arange(max(1, round(len(flat) / step))) + 0.5) * step - 0.5)
-    return frames.reshape(-1, *picture.shape[1:]).astype(np.float32)
+    return powers.holding(powers.levels(_RANGE_DB).values / 20)
 
 
 def _equaliser(clean: Sequence[Array], heard: Sequence[Array]) -> Array | None:
@@ -157,8 +165,5 @@ def _equaliser(clean: Sequence[Array], heard: Sequence[Array]) -> Array | None:
 
 
 def _mean_spectrum(recordings: Sequence[Array]) -> Array:
-    size = _LONG_WINDOW
-    powers = (
-        spectra.power_spectrogram(_unit_peak(s), size, size // 2, size, spectra.HANN) for s in recordings
-    )
-    return np.concatenate(list(powers)).mean(axis=0)
+    powers = Batch.of(recordings, "cpu").power(_LONG_WINDOW, _LONG_WINDOW // 2, _LONG_WINDOW)
+    return powers.zeroed.sum(dim=(0, 1)).numpy()

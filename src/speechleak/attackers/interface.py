@@ -25,6 +25,8 @@ class Channel:
 
     obfuscation: Obfuscation = field(default_factory=Obfuscation)
     condition: Condition = field(default_factory=Condition)
+    key: str = ""
+    """Stands for the obfuscation's settings and code; names cached releases."""
 
     def release(self, speech: Speech, rng: np.random.Generator) -> Release:
         return self.obfuscation.release(self.condition.apply(speech, rng), rng)

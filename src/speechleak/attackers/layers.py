@@ -2,27 +2,9 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-
-from speechleak.audio.releases import Array
-
-
-def padded(pictures: Sequence[Array], device: str, multiple: int = 8) -> tuple[Tensor, Tensor]:
-    """One tensor, and each picture's length.
-
-    Even the longest is followed by zeros, so its filters see what they would in any other batch. Few distinct
-    shapes keep PyTorch's kernel caches small.
-    """
-    lengths = [len(picture) for picture in pictures]
-    batch = np.zeros(
-        (len(pictures), -(-(max(lengths) + 3) // multiple) * multiple, *pictures[0].shape[1:]), np.float32
-    )
-    for row, picture in zip(batch, pictures, strict=True):
-        row[: len(picture)] = picture
-    return torch.from_numpy(batch).to(device), torch.tensor(lengths, device=device)
 
 
 def within(lengths: Tensor, frames: int) -> Tensor:

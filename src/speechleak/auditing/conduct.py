@@ -31,7 +31,7 @@ def conduct(study: Study, progress: Progress) -> Iterator[Audit]:
             [resolved | {"devices": sorted({outcome["device"] for outcome in outcomes.values()})}],
             plan.notes,
             plan.attributes,
-            [row for job in measures if (row := job.result(outcomes))],
+            [job.result(outcomes) for job in measures],
             list(keep_examples(plan, folder)) if folder else [],
             folder,
         )

@@ -11,6 +11,7 @@ from speechleak.attackers.interface import Attacker, Briefing, Channel, Intercep
 from speechleak.attackers.registry import AttackerSpec, UsersKind
 from speechleak.attackers.word_search import CANDIDATES
 from speechleak.audio.releases import Release, Waveform, values, with_values
+from speechleak.auditing.kept_releases import kept_release
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.trials import Speech, Trial
@@ -125,7 +126,7 @@ def heard(trial: Trial, channel: Channel) -> Speech:
 def released(trial: Trial, channel: Channel) -> tuple[Speech, Release]:
     """What the device hears and what it lets out: the same for every attacker."""
     speech = heard(trial, channel)
-    return speech, channel.obfuscation.release(speech, rng_for(trial.seed, "device"))
+    return speech, kept_release(channel, speech, trial.seed)
 
 
 def _ranked(guess: object) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from speechleak.attackers.interface import Briefing, Channel
 from speechleak.attackers.registry import AsrKind, AttackerSpec
 from speechleak.attackers.unshred.reassembly import check_block_count
-from speechleak.audio.releases import RATE_HZ, Spectrogram, Waveform
+from speechleak.audio.releases import RATE_HZ, Release, Spectrogram, Waveform
 from speechleak.auditing.estimates import seconds_for
 from speechleak.auditing.jobs import AttackJob, Test, released
 from speechleak.auditing.materials import Materials, conditions_of
@@ -24,6 +24,7 @@ from speechleak.corpora.corpus import SYNTHETIC_NOTE, content_fingerprint, hours
 from speechleak.corpora.splits import Split
 from speechleak.corpora.trials import Chain, Modality, Trial, make_trials, modality_name
 from speechleak.metrics.vocabulary import Vocabulary
+from speechleak.obfuscations.pipeline import Obfuscation
 
 MOST_WORDS = 2000
 _LIBRARIES = ("speechleak", "numpy", "scipy", "soundfile", "soxr", "rapidfuzz", "torch", "transformers")
@@ -38,10 +39,8 @@ def versions() -> dict[str, str]:
 
 
 def software_fingerprint(*more_layers: str) -> str:
-    return fingerprint(
-        versions(),
-        code_fingerprint("base", "audio", "corpora", "obfuscations", "attackers", "auditing", *more_layers),
-    )
+    layers = ("base", "metrics", "audio", "corpora", "obfuscations", "attackers", "auditing", *more_layers)
+    return fingerprint(versions(), code_fingerprint(*layers))
 
 
 @dataclass(frozen=True)
@@ -88,6 +87,7 @@ class Plan:
         self._folds, self._trials = cache(self.materials.folds), cache(self._make_trials)
         self._fingerprint = cache(lambda described: described.fingerprint())
         self._content = cache(self._training_fingerprint)
+        self._tried: dict[Obfuscation, Release] = {}
         self.attributes: dict[str, dict[str, dict[str, dict[str, str]]]] = {}
         self.jobs: list[AttackJob] = []
         self.runs: dict[Cell, PlannedRun] = {}
@@ -110,7 +110,8 @@ class Plan:
             raise SpeechleakError(
                 f"{len(vocabulary.words or ())} sensitive words are over the limit of {MOST_WORDS}."
             )
-        channel = Channel(pairing.obfuscation, condition)
+        device = fingerprint(software_fingerprint(), self._fingerprint(pairing.obfuscation))
+        channel = Channel(pairing.obfuscation, condition, device)
         # On clean audio there is nothing to reassemble, so that control is the plain attacker's.
         attacker = AttackerSpec(
             pairing.attacker.kind, pairing.attacker.unshreds and bool(pairing.obfuscation.methods)
@@ -118,8 +119,8 @@ class Plan:
         sides = _Sides(pairing.corpus, pairing.training, vocabulary, pairing.corpus in self._trained_on)
         corpus, seed = corpora[pairing.corpus], seed_for(study.seed, "attacker")
         shaping = (
-            software_fingerprint(), self._fingerprint(attacker.kind), attacker.unshreds,
-            self._fingerprint(pairing.obfuscation), condition, study.effort, seed, corpus.synthetic,
+            device, self._fingerprint(attacker.kind), attacker.unshreds, condition, study.effort, seed,
+            corpus.synthetic,
         )  # fmt: skip
         for number, fold in enumerate(self._folds(*sides)):
             key = fingerprint(shaping, self._content(sides, number))
@@ -174,7 +175,9 @@ class Plan:
             longest = max(trials, key=lambda trial: sum(part.sound.length for part in trial.parts))
             check_block_count(len(longest.speech().samples) / RATE_HZ, obfuscation.shred, RATE_HZ)
         if obfuscation.runs_code or obfuscation.folder:
-            release = released(trials[0], channel)[1]
+            if obfuscation not in self._tried:
+                self._tried[obfuscation] = released(trials[0], channel)[1]
+            release = self._tried[obfuscation]
             needs_sound = (
                 isinstance(kind, AsrKind)
                 and not kind.learns

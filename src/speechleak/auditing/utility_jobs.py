@@ -14,11 +14,11 @@ from speechleak.corpora.corpus import Corpus, content_fingerprint
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.splits import Split, splits
 from speechleak.corpora.survey import survey
+from speechleak.corpora.trials import as_one_word
 from speechleak.metrics.intervals import Estimate
 from speechleak.metrics.vocabulary import Vocabulary
 from speechleak.obfuscations.pipeline import Obfuscation
 from speechleak.utility.event_clips import read_events
-from speechleak.utility.listening import whole
 
 _CLIPS_FOR_BIT_RATE = 16
 
@@ -46,9 +46,9 @@ class UtilityJob:
 
     def run(self, keys: Sequence[str], device: str, progress: Callable[[float], None]) -> dict[str, Any]:
         found = self._measure()
-        return {self.keys[0]: {"figure": found and [found.value, found.ci_low, found.ci_high]}}
+        return {self.keys[0]: {"figure": [found.value, found.ci_low, found.ci_high]}}
 
-    def _measure(self) -> Estimate | None:
+    def _measure(self) -> Estimate:
         from speechleak.utility import activity, events, speakers  # They load PyTorch.
 
         if self.measure == "speech_activity":
@@ -59,16 +59,14 @@ class UtilityJob:
             return speakers.speaker_error(self.obfuscation, self.split, self.seed)
         clips = self.split.test[:: max(1, len(self.split.test) // _CLIPS_FOR_BIT_RATE)]
         rates = [
-            self.obfuscation.release(whole(clip.samples()), rng_for(self.seed)).bits_per_second
+            self.obfuscation.release(as_one_word(clip.samples()), rng_for(self.seed)).bits_per_second
             for clip in clips
         ]
         return Estimate(sum(rates) / len(rates) / 1000, 0, 1)
 
-    def result(self, outcomes: dict[str, Any]) -> Usefulness | None:
-        figure = outcomes[self.keys[0]]["figure"]
-        return figure and Usefulness(
-            str(self.obfuscation), self.measure, figure[0], figure[1], figure[2], self.data
-        )
+    def result(self, outcomes: dict[str, Any]) -> Usefulness:
+        value, low, high = outcomes[self.keys[0]]["figure"]
+        return Usefulness(str(self.obfuscation), self.measure, value, low, high, self.data)
 
 
 def utility_jobs(plan: Plan) -> list[UtilityJob]:
@@ -92,6 +90,13 @@ def utility_jobs(plan: Plan) -> list[UtilityJob]:
         else audited
     )
     data = {"kbit_per_s": speech, "speech_activity": speech, "speaker_eer": audited}
+    speakers = [utterance.speaker for utterance in audited[1].test]
+    if not 1 < len(set(speakers)) < len(speakers):
+        del data["speaker_eer"]
+        materials.notes.append(
+            f"Whether the speaker stays recognisable is unmeasured: {audited[0]} needs two test speakers, "
+            "and two recordings of one of them."
+        )
     if study.events:
         clips = surveyed(read_events(Path(study.events), study.seed))
         data["sound_events"] = clips.name, Split((), (), clips.utterances)
@@ -107,7 +112,7 @@ def utility_jobs(plan: Plan) -> list[UtilityJob]:
                 f"The utility of {obfuscation} is unmeasured, since it has not processed those sounds."
             )
             continue
-        shaping = (software_fingerprint("utility", "metrics"), obfuscation.fingerprint(), study.seed)
+        shaping = (software_fingerprint("utility"), obfuscation.fingerprint(), study.seed)
         for measure, (name, split) in data.items():
             key = fingerprint(
                 shaping, measure, contents[measure], noise if measure == "speech_activity" else None

@@ -17,6 +17,7 @@ from speechleak.base.storage import file_digest, visible_files
 SECTIONS = {
     "downloads": "public corpora",
     "audio": "decoded recordings",
+    "features": "what slow obfuscations made of the trials",
     "models": "trained attackers and interrupted training",
     "jobs": "finished jobs",
 }

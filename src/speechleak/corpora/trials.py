@@ -122,6 +122,11 @@ def as_recorded(utterance: Utterance) -> Speech:
     )
 
 
+def as_one_word(samples: Array) -> Speech:
+    """Any sound, for a device that works word by word."""
+    return Speech(samples, ((0, len(samples) / RATE_HZ),))
+
+
 def string_together(
     words: Sequence[Array], pauses_s: Sequence[float], gap: Gap, rng: np.random.Generator
 ) -> Speech:

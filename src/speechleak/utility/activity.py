@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from speechleak.attackers.augmentation import coloured_noise
+from speechleak.attackers.batches import Batch
 from speechleak.attackers.front_end import FRAME_RATE_HZ
-from speechleak.attackers.layers import Trunk, padded
+from speechleak.attackers.layers import Trunk
 from speechleak.attackers.training import seed_torch
 from speechleak.audio import spectra
 from speechleak.audio.releases import RATE_HZ, Array
@@ -51,7 +52,7 @@ def speech_activity(obfuscation: Obfuscation, split: Split, noise: Sounds | None
     head = nn.Linear(64, 1)
 
     def logits(batch: Sequence[Array]) -> Tensor:
-        frames = head(trunk(*padded(batch, "cpu"))[0])[:, :_FRAMES, 0]
+        frames = head(trunk(*Batch.of(batch, "cpu").padded())[0])[:, :_FRAMES, 0]
         return nn.functional.pad(frames, (0, _FRAMES - frames.shape[1]))
 
     def loss_of(batch: Array) -> Tensor:

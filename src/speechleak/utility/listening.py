@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from speechleak.attackers.front_end import FrontEnd
-from speechleak.audio.releases import RATE_HZ, Array
+from speechleak.audio.releases import Array
 from speechleak.base.seeds import rng_for
-from speechleak.corpora.trials import Speech
+from speechleak.corpora.trials import as_one_word
 from speechleak.obfuscations.pipeline import Obfuscation
 
 _PROBES = 16
@@ -23,14 +23,9 @@ class Listener:
     @classmethod
     def fit(cls, obfuscation: Obfuscation, sounds: Sequence[Array], seed: int) -> "Listener":
         probes = sounds[:: max(1, len(sounds) // _PROBES)]
-        releases = [obfuscation.release(whole(samples), rng_for(seed, "probe")) for samples in probes]
+        releases = [obfuscation.release(as_one_word(samples), rng_for(seed, "probe")) for samples in probes]
         return cls(obfuscation, FrontEnd.fit(probes, releases), seed)
 
     def pictures(self, sounds: Sequence[Array], purpose: str) -> list[Array]:
         rng = rng_for(self.seed, purpose)
-        return [self.front_end(self.obfuscation.release(whole(samples), rng)) for samples in sounds]
-
-
-def whole(samples: Array) -> Speech:
-    """A device that works word by word takes the whole sound for one."""
-    return Speech(samples, ((0, len(samples) / RATE_HZ),))
+        return [self.front_end(self.obfuscation.release(as_one_word(samples), rng)) for samples in sounds]

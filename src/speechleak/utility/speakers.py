@@ -6,11 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from speechleak.attackers.layers import Trunk, padded
+from speechleak.attackers.batches import Batch
+from speechleak.attackers.layers import Trunk
 from speechleak.attackers.training import seed_torch
 from speechleak.audio.releases import RATE_HZ, Array
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.corpus import Utterance
+from speechleak.corpora.corpus import by_speaker as group_by_speaker
 from speechleak.corpora.splits import Split
 from speechleak.metrics.figures import by_speaker
 from speechleak.metrics.intervals import Estimate, bootstrap, percent
@@ -23,19 +25,12 @@ _LONGEST_S = 2
 _STEPS, _BATCH, _WIDTH = 400, 48, 96
 
 
-def speaker_error(obfuscation: Obfuscation, split: Split, seed: int) -> Estimate | None:
-    """The equal error rate over all pairs of unseen speakers' clips: 50 hides the speaker, 0 does not.
-
-    None if there are not both pairs of one speaker and pairs of two.
-    """
+def speaker_error(obfuscation: Obfuscation, split: Split, seed: int) -> Estimate:
+    """The equal error rate over all pairs of unseen speakers' clips: 50 hides the speaker, 0 does not."""
     rng = rng_for(seed, "voices")
-    training, tested = (
-        [side[index] for index in rng.permutation(len(side))[:most]]
-        for side, most in ((split.train, _MOST_TRAINING), (split.test, _MOST_TESTED))
-    )
+    training = [split.train[index] for index in rng.permutation(len(split.train))[:_MOST_TRAINING]]
+    tested = _with_pairs([split.test[index] for index in rng.permutation(len(split.test))])
     speakers = np.array([utterance.speaker for utterance in tested])
-    if not 1 < len(set(speakers)) < len(speakers):
-        return None
     sounds = _excerpts(training)
     listener = Listener.fit(obfuscation, sounds, seed)
     pictures = listener.pictures(sounds, "train")
@@ -48,7 +43,7 @@ def speaker_error(obfuscation: Obfuscation, split: Split, seed: int) -> Estimate
     nn.init.normal_(centres.weight, std=0.1)
 
     def embed(batch: Sequence[Array]) -> Tensor:
-        frames, inside = trunk(*padded(batch, "cpu"))
+        frames, inside = trunk(*Batch.of(batch, "cpu").padded())
         mean = (frames * inside).sum(dim=1) / inside.sum(dim=1)
         variance = ((frames - mean[:, None]) ** 2 * inside).sum(dim=1) / inside.sum(dim=1)
         return nn.functional.normalize(project(torch.cat([mean, (variance + 1e-4).sqrt()], dim=1)))
@@ -62,6 +57,13 @@ def speaker_error(obfuscation: Obfuscation, split: Split, seed: int) -> Estimate
     with torch.no_grad():
         embeddings = embed(listener.pictures(_excerpts(tested), "test")).numpy()
     return equal_error_rate(embeddings @ embeddings.T, speakers)
+
+
+def _with_pairs(utterances: Sequence[Utterance]) -> list[Utterance]:
+    """A sample in which one speaker recurs and another occurs, if that is so among them all."""
+    most_heard = max(group_by_speaker(utterances).values(), key=len)
+    other = next(utterance for utterance in utterances if utterance.speaker != most_heard[0].speaker)
+    return list({each.id: each for each in [*utterances[:_MOST_TESTED], *most_heard[:2], other]}.values())
 
 
 def _excerpts(utterances: Sequence[Utterance]) -> list[Array]:

@@ -13,7 +13,7 @@ from speechleak.attackers.devices import mixed_precision
 from speechleak.attackers.recognisers.recogniser import Expected, Recogniser, rounded_up
 from speechleak.attackers.word_search import CANDIDATES, best_strings
 from speechleak.audio import spectra
-from speechleak.audio.releases import RATE_HZ, Array, Spectrogram, Waveform
+from speechleak.audio.releases import RATE_HZ, Spectrogram, Waveform
 from speechleak.audio.resynthesis import audible
 from speechleak.base.errors import SpeechleakError
 from speechleak.metrics.vocabulary import Words
@@ -37,9 +37,12 @@ class Ctc(Recogniser):
             self.letters[self.tokenizer.word_delimiter_token],
         )
 
-    @torch.no_grad()
-    def acoustics(self, release: Waveform | Spectrogram) -> Array:
+    def acoustics(self, releases: Sequence[Waveform | Spectrogram]) -> list[Tensor]:
         """The output of the model's convolutions. They normalise over time, so each recording goes alone."""
+        return list(map(self._convolved, releases))
+
+    @torch.no_grad()
+    def _convolved(self, release: Waveform | Spectrogram) -> Tensor:
         samples = spectra.pad(audible(release), 40, max(40, RATE_HZ // 10 - round(release.seconds * RATE_HZ)))
         samples = (samples - samples.mean()) / max(samples.std(), 1e-12)
         device = self.head.weight.device
@@ -47,7 +50,7 @@ class Ctc(Recogniser):
             projected = self.projection(
                 self.convolutions(torch.from_numpy(samples).to(device)[None]).transpose(1, 2)
             )
-        return (projected[0] if isinstance(projected, tuple) else projected)[0].float().cpu().numpy() / 8
+        return (projected[0] if isinstance(projected, tuple) else projected)[0].float() / 8
 
     def canvas(self, frames: int, expected: Expected) -> int:
         return rounded_up(frames)

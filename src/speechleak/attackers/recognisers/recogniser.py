@@ -5,7 +5,7 @@ from typing import Literal
 
 from torch import Tensor, nn
 
-from speechleak.audio.releases import Array, Spectrogram, Waveform
+from speechleak.audio.releases import Spectrogram, Waveform
 from speechleak.metrics.vocabulary import Words
 
 Expected = Literal["a word", "words", "anything"]
@@ -26,7 +26,8 @@ class Recogniser(nn.Module):
     silence: float
     """The acoustics' value where nothing sounds."""
 
-    def acoustics(self, release: Waveform | Spectrogram) -> Array:
+    def acoustics(self, releases: Sequence[Waveform | Spectrogram]) -> list[Tensor]:
+        """On the model's device. The releases are all of one type."""
         raise NotImplementedError
 
     def canvas(self, frames: int, expected: Expected) -> int:

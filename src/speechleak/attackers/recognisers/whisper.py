@@ -9,15 +9,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoTokenizer, WhisperForConditionalGeneration
 
+from speechleak.attackers.batches import Batch
 from speechleak.attackers.recognisers.recogniser import Expected, Recogniser, rounded_up
 from speechleak.attackers.recognisers.whisper_decoding import Decoder, WordGraph, best_strings, best_texts
-from speechleak.audio import spectra
-from speechleak.audio.releases import Array, Spectrogram, Waveform
+from speechleak.audio.releases import Spectrogram, Waveform
 from speechleak.audio.resynthesis import at_rate, restored_power
 from speechleak.metrics.numbers import DIGITS
 from speechleak.metrics.vocabulary import Words
 
 _WINDOW, _HOP = 400, 160
+_RANGE_DB = 80
 _TOKENS_A_SECOND = 8
 _IGNORED = -100
 
@@ -42,16 +43,17 @@ class Whisper(Recogniser):
         )
         self._tokens = cache(lambda text: self.tokenizer.encode(text, add_special_tokens=False))
 
-    def acoustics(self, release: Waveform | Spectrogram) -> Array:
+    def acoustics(self, releases: Sequence[Waveform | Spectrogram]) -> list[Tensor]:
         """Whisper's log-mel bands, two frames side by side, at the level of ordinary speech."""
-        if isinstance(release, Spectrogram):
-            power = restored_power(release, 100)
+        device = next(self.encoder.parameters()).device.type
+        if restored := [restored_power(each, 100) for each in releases if isinstance(each, Spectrogram)]:
+            power = Batch.of(restored, device)
         else:
-            power = spectra.power_spectrogram(at_rate(release), _WINDOW, _HOP, _WINDOW, spectra.HANN)
-        mel = power @ spectra.mel_filters(self.bands, power.shape[1])
-        return (spectra.decibels(spectra.pad(mel, 0, len(mel) % 2)) / 40 + 2 + self.silence).reshape(
-            -1, 2 * self.bands
-        )
+            samples = [at_rate(each) for each in releases if isinstance(each, Waveform)]
+            power = Batch.of(samples, device).power(_WINDOW, _HOP, _WINDOW)
+        levels, _ = power.mel(self.bands).levels(_RANGE_DB).padded()
+        pairs = (levels / 40 + self.silence).reshape(len(releases), -1, 2 * self.bands)
+        return Batch(pairs, -(-power.lengths // 2)).rows()
 
     def canvas(self, frames: int, expected: Expected) -> int:
         # Without enough silence after the speech, Whisper loses its place and repeats itself.

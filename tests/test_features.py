@@ -1,0 +1,69 @@
+import librosa
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from speechleak import Features, Waveform, obfuscate
+from speechleak.attackers.batches import Batch, in_batches
+from speechleak.attackers.disguise import disguised
+from speechleak.attackers.front_end import FrontEnd
+
+DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.backends.mps.is_available()]
+KINDS = {
+    **{
+        spec: lambda samples, spec=spec: obfuscate(spec, samples, 16000)
+        for spec in ("none", "resample:320", "resample:500", "resample:4000", "smooth:250", "melbands:8")
+    },
+    "energies": lambda samples: Features(np.square(samples[: len(samples) // 40 * 40]).reshape(-1, 40), 400),
+    "a rate of its own": lambda samples: Features(samples[:120].reshape(-1, 4), 30 * 16000 / len(samples)),
+}
+lengths = st.lists(st.integers(200, 30_000), min_size=2, max_size=4)
+
+
+def clips(speech, lengths):
+    """Of very different levels."""
+    return [speech[2000 : 2000 + length] / 1000**number for number, length in enumerate(lengths)]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@given(lengths=lengths, kind=st.sampled_from(list(KINDS)))
+def test_a_picture_depends_on_neither_its_batch_nor_the_device(speech, device, lengths, kind):
+    releases = list(map(KINDS[kind], clips(speech, lengths)))
+    front_end = FrontEnd.fit([speech], [KINDS[kind](speech)])
+    together, counts = front_end.pictures(releases, device).padded()
+    for release, picture, count in zip(releases, together.cpu().numpy(), counts, strict=True):
+        np.testing.assert_allclose(picture[:count], front_end(release), atol=5e-3)
+        assert count == pytest.approx(50 * release.seconds, abs=1.2)
+        assert not picture[count:].any()
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_batched_levels_are_librosas(speech, device):
+    recordings = clips(speech, [9000, 20_001])
+    found = Batch.of(recordings, device).power(400, 160, 400).mel(80).levels(80).rows()
+    for samples, levels in zip(recordings, found, strict=True):
+        mel = librosa.feature.melspectrogram(y=samples, sr=16000, n_fft=400, hop_length=160, n_mels=80)
+        expected = librosa.power_to_db(mel, ref=np.max, amin=1e-30).T + 80
+        np.testing.assert_allclose(levels.cpu(), expected, atol=0.05)
+
+
+@given(lengths=lengths, kind=st.sampled_from(list(KINDS)), seed=st.integers(0, 99))
+def test_a_disguise_alters_pictures_but_not_beyond_recognition(speech, lengths, kind, seed):
+    front_end = FrontEnd.fit([speech], [KINDS[kind](speech)])
+    pictures = front_end.pictures(list(map(KINDS[kind], clips(speech, lengths))), "cpu")
+    before = pictures.values.clone()
+    altered = disguised(pictures, front_end, np.random.default_rng(seed))
+    assert torch.equal(pictures.values, before)
+    np.testing.assert_allclose(altered.lengths, pictures.lengths, rtol=0.17, atol=1)
+    assert not torch.equal(altered.rows()[0], pictures.rows()[0])
+    for new, old in zip(altered.rows(), pictures.rows(), strict=True):
+        assert float(new.mean()) == pytest.approx(float(old.mean()), abs=0.7)
+
+
+def test_one_long_recording_does_not_pad_all_the_short_ones():
+    releases = [Waveform(np.zeros(length), 100) for length in [100] * 50 + [12_000] + [100] * 500]
+    batches = list(in_batches(releases))
+    assert [release for batch in batches for release in batch] == releases
+    assert sum(len(batch) * max(r.seconds for r in batch) for batch in batches) < 1.5 * 670
