@@ -1,8 +1,10 @@
 """Every count that the metrics need, trial by trial, as guessed and by chance."""
 
-import random
+import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -38,37 +40,50 @@ def count(
         for ranked, secret in zip(candidates, secrets, strict=True)
     ]
     firsts = [ranked[0] for ranked in cuts]
-    first_bags = list(map(bag, firsts))
+    bag_of = cache(bag)
+    first_bags = list(map(bag_of, firsts))
 
-    def compare(spoken: list[str], secrets: list[str]) -> dict[str, Counts]:
-        edits, missed = aligner.errors(spoken, answers)
-        return {
+    def compare(spoken: list[str], secrets: list[str], rounds: int) -> dict[str, Counts]:
+        """Rounds × trials, for references that are given one round after another."""
+        edits, missed = aligner.errors(spoken, answers * rounds)
+        same_pairs = spoken == secrets and answers == firsts
+        said = lengths(secrets) > 0
+        found = {
             "wer": edits,
             "drer": missed,
-            "drer_fuzzy": aligner.fuzzy_missed(spoken, answers, missed),
-            "leak": aligner.errors(secrets, firsts)[1],
-            "bag_leak": bag_missed(list(map(bag, secrets)), first_bags),
-            "string_top1": np.array([a == b != "" for a, b in zip(secrets, firsts, strict=True)], int),
-            "string_top10": np.array([a != "" and a in b for a, b in zip(secrets, cuts, strict=True)], int),
+            "drer_fuzzy": aligner.fuzzy_missed(spoken, answers * rounds, missed),
+            "leak": missed if same_pairs else aligner.errors(secrets, firsts * rounds)[1],
+            "bag_leak": bag_missed(list(map(bag_of, secrets)), first_bags * rounds),
+            "string_top1": said * np.fromiter(map(operator.eq, firsts * rounds, secrets), int),
+            "string_top10": said * np.fromiter(map(operator.contains, cuts * rounds, secrets), int),
         }
+        return {name: counts.reshape(rounds, -1) for name, counts in found.items()}
 
-    counted = compare(spoken, secrets)
+    counted = {name: counts[0] for name, counts in compare(spoken, secrets, 1).items()}
     rounds = int(np.clip(_CHANCE_WORDS // max(1, sum(map(len, secrets))), 1, _MOST_SHUFFLES))
-    shuffled = [compare(_put_back(others, spoken, secrets), others) for others in _shuffles(secrets, rounds)]
-    by_chance = {name: np.mean([shuffle[name] for shuffle in shuffled], axis=0) for name in counted}
+    others = [secret for dealt in _shuffles(secrets, rounds) for secret in dealt]
+    shuffled = compare(_put_back(others, spoken * rounds, secrets * rounds), others, rounds)
     # `order` holds a guess against its own words in random order, which tells whether their order leaks.
-    jumble = random.Random(0)
-    jumbled = (
-        ["".join(jumble.sample(guess, len(guess))) if len(guess) > 1 else guess for guess in firsts]
-        for _ in range(rounds)
-    )
     counted["order"] = counted["leak"]
-    by_chance["order"] = np.mean([aligner.errors(secrets, guesses)[1] for guesses in jumbled], axis=0)
+    shuffled["order"] = (
+        aligner.errors(secrets * rounds, _jumbled(firsts * rounds))[1].reshape(rounds, -1)
+        if max(map(len, firsts), default=0) > 1
+        else counted["leak"][None]
+    )
+    by_chance = {name: counts.mean(axis=0) for name, counts in shuffled.items()}
     words, strings = lengths(secrets), np.sign(lengths(secrets))
     out_of = {name: strings if name.startswith("string") else words for name in counted} | {
         "wer": lengths(spoken)
     }
     return TrialCounts(counted, out_of, by_chance)
+
+
+def _jumbled(guesses: list[str]) -> list[str]:
+    sizes = lengths(guesses)
+    codes = np.frombuffer("".join(guesses).encode("utf-32-le"), np.uint32)
+    places = np.arange(len(guesses)).repeat(sizes) + rng_for("order").random(len(codes)) / 2
+    words = codes[places.argsort()].tobytes().decode("utf-32-le")
+    return [words[start:end] for start, end in pairwise([0, *sizes.cumsum().tolist()])]
 
 
 def _shuffles(secrets: list[str], rounds: int) -> Iterator[list[str]]:

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
+from scipy import sparse  # Its csgraph loads on first use, which a repeated audit never comes to.
 
 from speechleak.audio.releases import Array
 
@@ -30,7 +29,9 @@ def best_order(candidates: Candidates, last: int | None) -> tuple[list[int], flo
     graph = _Graph(candidates, last)
     following = graph.assignment()
     nodes = np.arange(len(following))
-    cycle = connected_components(csr_array((np.ones(len(nodes)), (nodes, following))))[1]
+    cycle = sparse.csgraph.connected_components(sparse.csr_array((np.ones(len(nodes)), (nodes, following))))[
+        1
+    ]
     preceding = np.argsort(following)
     while len((found := np.unique(cycle, return_counts=True))[0]) > 1:
         inside = cycle == found[0][found[1].argmin()]
@@ -76,7 +77,9 @@ class _Graph:
         # Whole numbers, since the solver can circle for long over costs that are nearly equal.
         costs = np.rint(100 * (self.scores.max() - self.scores)) + 1
         edges = (self.sources.astype(np.int32), self.targets.astype(np.int32))
-        return min_weight_full_bipartite_matching(csr_array((costs, edges)))[1].astype(int)
+        return sparse.csgraph.min_weight_full_bipartite_matching(sparse.csr_array((costs, edges)))[1].astype(
+            int
+        )
 
     def score(self, sources: Array, targets: Array) -> Array:
         keys = sources * self.size + targets
