@@ -42,7 +42,7 @@ def recognising(data):
             for clip in clips
         ],
     }
-    for name, modality, every in (("single digits", Recorded(), 16), ("chains of four", Chain(200, 4), 14)):
+    for name, modality, every in (("single digits", Recorded(), 4), ("chains of four", Chain(200, 4), 3)):
         trials = make_trials(tested, modality, 0)[::every]
         clips, references = (
             [trial.speech().samples for trial in trials],

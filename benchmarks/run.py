@@ -5,27 +5,27 @@ SPEECHLEAK_DATA=... python benchmarks/run.py [NAME...]
 
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 
-from recogniser_races import recognising
-from signal_races import features, obfuscating, reassembly, scoring
-from whole_audits import bare_audit, dnn_arm, learning_curve, long_recording, scale
-
-ALL = (
-    obfuscating,
-    features,
-    scoring,
-    reassembly,
-    recognising,
-    dnn_arm,
-    bare_audit,
-    learning_curve,
-    scale,
-    long_recording,
-)
+# Each module is imported when its turn comes, so one benchmark needs none of the others' peers.
+MODULES = {
+    "signal_races": ("obfuscating", "features", "scoring", "reassembly"),
+    "recogniser_races": ("recognising",),
+    "whole_audits": (
+        "dnn_arm",
+        "start_up",
+        "repeating",
+        "learning_curve",
+        "tuning",
+        "scale",
+        "long_recording",
+    ),
+    "device_races": ("accelerator",),
+}
 
 if __name__ == "__main__":
-    by_name = {benchmark.__name__: benchmark for benchmark in ALL}
-    for name in sys.argv[1:] or by_name:
-        for row in by_name[name](Path(os.environ["SPEECHLEAK_DATA"]).resolve()):
+    homes = {name: module for module, names in MODULES.items() for name in names}
+    for name in sys.argv[1:] or homes:
+        for row in getattr(import_module(homes[name]), name)(Path(os.environ["SPEECHLEAK_DATA"]).resolve()):
             print(row, flush=True)

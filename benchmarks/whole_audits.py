@@ -1,67 +1,29 @@
 """Whole commands, each in a new process with an empty cache."""
 
-import csv
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import soundfile
 import soxr
+from commands import drers, speechleak
 from plain_script import SETTINGS
 from timing import race
 
 from speechleak.corpora.sources import open_corpus
 
 
-def speechleak(folder, *arguments):
-    """Seconds, and the peak memory of the largest process in MB."""
-    start = time.perf_counter()
-    environment = os.environ | {"SPEECHLEAK_CACHE": f"{folder}/cache"}
-    command = [sys.executable, "-m", "speechleak", *map(str, arguments)]
-    with tempfile.TemporaryFile() as log:
-        # Through a small go-between, since a child's peak starts at that of its parent.
-        measure = (
-            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, "
-            "stdout=sys.stderr); print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-        )
-        done = subprocess.run(
-            [sys.executable, "-c", measure, *command],
-            cwd=folder,
-            env=environment,
-            stdout=subprocess.PIPE,
-            stderr=log,
-        )
-        log.seek(0)
-        assert not done.returncode, log.read().decode()
-    return time.perf_counter() - start, int(done.stdout) / 1024
-
-
-def drers(folder):
-    with Path(folder, "out/results.csv").open(encoding="utf-8") as file:
-        return {
-            (r["obfuscation"], r["modality"], r["attacker"]): float(r["value"])
-            for r in csv.DictReader(file)
-            if r["metric"] == "drer"
-        }
+def dnn_flags(data):
+    return ["--preset=paper", "--attacker=mfcc-dnn", f"--corpus={data}/gsc4", f"--train-corpus={data}/gsc4"]
 
 
 def dnn_arm(data):
     def ours():
         with tempfile.TemporaryDirectory() as folder:
-            speechleak(
-                folder,
-                "audit",
-                "--preset=paper",
-                "--attacker=mfcc-dnn",
-                "--out=out",
-                f"--corpus={data}/gsc4",
-                f"--train-corpus={data}/gsc4",
-            )
-            return [drers(folder)[spec, "recorded", "mfcc-dnn"] for spec in SETTINGS]
+            speechleak(folder, "audit", *dnn_flags(data), "--out=out")
+            return [drers(f"{folder}/out")[spec, "recorded", "mfcc-dnn"] for spec in SETTINGS]
 
     def theirs():
         printed = subprocess.check_output(
@@ -84,29 +46,44 @@ def dnn_arm(data):
     )
 
 
-def bare_audit(data):
+def start_up(data):
     with tempfile.TemporaryDirectory() as folder:
-        for name, arguments in (
-            ("a bare `speechleak audit`", ["audit"]),
-            ("the same again", ["audit"]),
-            ("`--help`", ["--help"]),
-        ):
-            yield "| {} | {:.1f} s | {:.0f} MB |".format(name, *speechleak(folder, *arguments))
+        Path(folder, "a.txt").write_text("first one two\nsecond three four\n")
+        for arguments in (["--help"], ["score", "a.txt", "a.txt"]):
+            yield "| `{}` | {:.1f} s | {:.0f} MB |".format(arguments[0], *speechleak(folder, *arguments))
+
+
+def repeating(data):
+    one = [f"--corpus={data}/gsc4", "--attacker=mfcc-dnn", "--modality=recorded", "--obfuscation=smooth:250"]
+    for name, flags in (
+        ("a bare `speechleak audit`", []),
+        ("the paper preset's `mfcc-dnn` on gsc4", dnn_flags(data)),
+        ("`mfcc-dnn` on gsc4, one setting and modality", one),
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            (first_s, memory), (again_s, _) = (speechleak(folder, "audit", *flags) for _ in range(2))
+        yield f"| {name} | {first_s:.1f} s | {memory:.0f} MB | {again_s:.2f} s | 1/{first_s / again_s:.0f} |"
 
 
 def learning_curve(data):
+    flags = [f"--corpus={data}/gsc4", "--modality=recorded", "--obfuscation=smooth:250"]
     with tempfile.TemporaryDirectory() as folder:
-        flags = [f"--corpus={data}/gsc4", "--modality=recorded", "--obfuscation=smooth:250"]
         speechleak(folder, "corpus", "info", data / "gsc4")
-        for steps in (30, 100, 300):
-            with tempfile.TemporaryDirectory() as scratch:
-                seconds, _ = speechleak(
-                    folder, "audit", *flags, f"--out={scratch}/out", f"--attacker=convnet,steps={steps}"
-                )
-                yield (
-                    f"| {steps} steps | {seconds:.0f} s | DRER "
-                    f"{drers(scratch)['smooth:250', 'recorded', f'convnet,steps={steps}']:.1f} |"
-                )
+        for steps in (30, 100, 300, 1000):
+            attacker = f"convnet,steps={steps}"
+            seconds, _ = speechleak(folder, "audit", *flags, f"--out={steps}", f"--attacker={attacker}")
+            drer = drers(f"{folder}/{steps}")["smooth:250", "recorded", attacker]
+            yield f"| {steps} | {seconds:.0f} s | {drer:.1f} |"
+
+
+def tuning(data):
+    corpora = [f"--corpus={data}/an4", f"--train-corpus={data}/librispeech/train-clean-5"]
+    flags = [*corpora, "--attacker=asr-tuned", "--effort=quick", "--device=cpu"]
+    with tempfile.TemporaryDirectory() as folder:
+        speechleak(folder, "audit", *flags, "--obfuscation=none")
+        yield "| one more setting for `asr-tuned` at quick effort | {:.0f} s | {:.0f} MB |".format(
+            *speechleak(folder, "audit", *flags, "--obfuscation=smooth:125")
+        )
 
 
 def scale(data):
@@ -128,15 +105,8 @@ def scale(data):
                         0.8 * perturbed,
                         48000,
                     )
-            flags = [
-                "--corpus=data",
-                "--attacker=mfcc-dnn",
-                "--attacker=convnet,steps=50",
-                "--modality=recorded",
-                "--obfuscation=smooth:250",
-            ]
             yield "| an audit of {:,} clips at 48 kHz | {:.0f} s | {:.0f} MB |".format(
-                600 * takes, *speechleak(folder, "audit", *flags)
+                600 * takes, *speechleak(folder, "audit", "--corpus=data", "--effort=quick")
             )
 
 

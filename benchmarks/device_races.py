@@ -1,0 +1,72 @@
+"""Features, training and decoding on the accelerator, against the same code on all of the CPU's cores."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from timing import race
+
+import speechleak
+from speechleak.attackers.asr import Asr
+from speechleak.attackers.asr_tuned import TunedAsr
+from speechleak.attackers.batches import in_batches
+from speechleak.attackers.convnet import ConvNet
+from speechleak.attackers.devices import choose_device
+from speechleak.attackers.interface import Briefing, Channel, Intercept
+from speechleak.auditing.jobs import released
+from speechleak.corpora.sources import open_corpus
+from speechleak.corpora.splits import splits
+from speechleak.corpora.survey import survey
+from speechleak.corpora.trials import Chain, make_trials
+from speechleak.obfuscations.pipeline import Obfuscation
+
+
+def accelerator(data):
+    device = choose_device("auto")
+    if device == "cpu":
+        yield "There is no accelerator to measure."
+        return
+    corpus = open_corpus(data / "gsc4")
+    vocabulary = corpus.vocabulary()
+    split = splits(survey(corpus.saying(vocabulary))[0], 0)[0]
+    trials = make_trials(split.test, Chain(200, 4), 0)
+    clean, smoothed = Channel(), Channel(Obfuscation.parse("smooth:125"))
+    intercepts = {
+        channel: [Intercept(released(trial, channel)[1], 4, trial.modality) for trial in trials]
+        for channel in (clean, smoothed)
+    }
+
+    def briefing(channel, where):
+        return Briefing(vocabulary, channel, split.train, split.validation[:40], "quick", 0, where)
+
+    def drer(attacker, channel):
+        guesses = [ranked[0] for ranked in attacker.guess(intercepts[channel])]
+        return speechleak.score([" ".join(trial.words) for trial in trials], guesses).drer.value
+
+    def agree(ours, theirs):
+        assert abs(ours - theirs) < 4
+        return f"DRER {ours:.1f} against {theirs:.1f}"
+
+    recognisers = {where: Asr(briefing(clean, where)) for where in (device, "cpu")}
+
+    def features(where):
+        batches = in_batches([intercept.release for intercept in intercepts[clean]])
+        return torch.cat([row for batch in batches for row in recognisers[where].frames(batch)]).cpu()
+
+    def decoded(where):
+        return drer(recognisers[where], clean)
+
+    def trained(attacker, steps, where):
+        return drer(attacker(briefing(smoothed, where), steps=steps), smoothed)
+
+    for work, run, check in (
+        (
+            f"Whisper's features of {len(trials)} PINs",
+            features,
+            partial(np.testing.assert_allclose, atol=0.01),
+        ),
+        ("`asr` decoding them", decoded, agree),
+        ("`convnet`, 200 steps and decoding", partial(trained, ConvNet, 200), agree),
+        ("`asr-tuned`, 12 steps and decoding", partial(trained, TunedAsr, 12), agree),
+    ):
+        yield race(work, "the CPU", 1, partial(run, device), partial(run, "cpu"), check, 1)
