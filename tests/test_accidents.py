@@ -128,6 +128,8 @@ def test_a_slow_device_hears_each_trial_once_whatever_the_attackers(small_corpus
     assert (runs, len(heard)) == (40, 2 * 40)
     assert audit(source, 2) == (0, heard)
     assert audit(source + "# changed")[0] == 40
+    cli("cache", "clear", "jobs")
+    assert audit(source)[0] == 40
 
 
 def test_two_audits_share_a_private_cache_that_can_be_cleared(small_corpus, empty_cache):
