@@ -132,6 +132,22 @@ def test_a_slow_device_hears_each_trial_once_whatever_the_attackers(small_corpus
     assert audit(source)[0] == 40
 
 
+def test_a_library_that_a_plug_in_imports_counts_once_it_is_installed_anew(tmp_path, monkeypatch):
+    library = tmp_path / "site/voice_library/__init__.py"
+    library.parent.mkdir(parents=True)
+    library.write_text("GAIN = 1")
+    Path("thin.py").write_text("import voice_library\ndef f(x, *_): return x")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    script = (
+        "import sysconfig; from speechleak.base.plugins import Plugin; "
+        f"sysconfig.get_path = lambda name: {str(tmp_path / 'site')!r}; "
+        "print(Plugin.parse('thin:f').fingerprint())"
+    )
+    first, again = (subprocess.check_output([sys.executable, "-c", script]) for _ in range(2))
+    library.write_text("GAIN = 2")
+    assert first == again != subprocess.check_output([sys.executable, "-c", script])
+
+
 def test_two_audits_share_a_private_cache_that_can_be_cleared(small_corpus, empty_cache):
     arguments = flags(small_corpus, ["shred:100"], "mfcc-dnn")
     processes = [subprocess.Popen(command(*arguments, "--jobs", 1, "--out", out)) for out in "ab"]

@@ -62,6 +62,15 @@ def test_a_disguise_alters_pictures_but_not_beyond_recognition(speech, lengths, 
         assert float(new.mean()) == pytest.approx(float(old.mean()), abs=0.7)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_features_stay_on_the_models_device(speech, kind):
+    """Like a GPU, the device `meta` refuses to mix with the host's tensors; and every machine has it."""
+    releases = list(map(KINDS[kind], clips(speech, [900, 9000])))
+    front_end = FrontEnd.fit([speech], releases)
+    pictures = disguised(front_end.pictures(releases, "meta"), front_end, np.random.default_rng(0))
+    assert all(part.is_meta for part in pictures.padded())
+
+
 def test_one_long_recording_does_not_pad_all_the_short_ones():
     releases = [Waveform(np.zeros(length), 100) for length in [100] * 50 + [12_000] + [100] * 500]
     batches = list(in_batches(releases))

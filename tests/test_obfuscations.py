@@ -1,6 +1,8 @@
 import os
 import shutil
+import subprocess
 import sys
+import tracemalloc
 
 import librosa
 import numpy as np
@@ -13,6 +15,8 @@ from hypothesis import strategies as st
 
 import speechleak
 from speechleak import SpeechleakError, Waveform, obfuscate
+from speechleak.audio.files import read_chunks
+from speechleak.audio.opus import with_exact_positions
 from speechleak.audio.releases import join, values
 from speechleak.corpora.trials import Speech
 from speechleak.obfuscations.method import Context
@@ -228,6 +232,25 @@ def test_a_smoothed_release_holds_its_frames_and_settings_only(tmp_path, speech)
     assert np.array_equal(
         speechleak.read_release("a.npz").power, obfuscate("smooth:250", speech, 16000).power
     )
+
+
+@needs_ffmpeg
+def test_opus_with_uneven_positions_streams_whole_in_little_memory(tmp_path, speech):
+    write(tmp_path / "a.wav", np.resize(speech, 40 * 48000), 48000)
+    uneven = "asetpts=PTS+60*mod(floor(T)\\,2)"
+    encode = ["ffmpeg", "-i", "a.wav", "-ac", "2", "-af", uneven, "-b:a", "500k", "-vbr", "off", "a.opus"]
+    subprocess.run(encode, check=True, capture_output=True)
+    with with_exact_positions(tmp_path / "a.opus") as source:
+        assert source != tmp_path / "a.opus"
+    (tmp_path / "a.opus").touch()
+    tracemalloc.start()
+    first_second = next(read_chunks(tmp_path / "a.opus", 0, 1))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < (tmp_path / "a.opus").stat().st_size / 2
+    whole = speechleak.read_release("a.opus")
+    assert whole.seconds == pytest.approx(40, abs=0.01)
+    np.testing.assert_allclose(whole.samples[:48000], first_second.samples.mean(axis=1))
 
 
 @needs_ffmpeg

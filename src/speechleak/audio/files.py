@@ -5,7 +5,7 @@ import re
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +67,10 @@ def recordings_in(folder: Path) -> list[Path]:
 def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
     try:
         is_ogg = _CONTAINERS.get(path.suffix.lower()) == "OGG" and path.is_file()
-        with soundfile.SoundFile(with_exact_positions(path) if is_ogg else path) as file:
+        with (
+            with_exact_positions(path) if is_ogg else nullcontext(path) as source,
+            soundfile.SoundFile(source) as file,
+        ):
             if _is_cut_short(path, file):
                 raise BadAudioError(path, "is truncated")
             if not file.frames:

@@ -152,8 +152,8 @@ def merge(audits: Sequence[Audit]) -> Audit:
             if other != run and cell != cell.control:
                 raise SpeechleakError(
                     f"The audits have different results for {cell.who} against {cell.obfuscation} on "
-                    f"{cell.corpus}, "
-                    f"{cell.modality}. Merge audits that differ in corpus, obfuscation, attacker or modality."
+                    f"{cell.corpus}, {cell.modality}. Merge audits that differ in corpus, obfuscation, "
+                    "attacker or modality."
                 )
             # Of two clean controls the worse one stands, so that merging never vouches for a weak attacker.
             runs[cell] = min(other, run, key=lambda control: control["leak"].value)

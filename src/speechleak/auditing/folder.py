@@ -186,8 +186,8 @@ def _run(stored: dict[str, Any], guesses: dict[Cell, list[Guessed]], folder: Pat
     if len(guesses[cell]) != stored["trials"]:
         raise SpeechleakError(
             f"{folder / 'guesses.csv'} has {len(guesses[cell])} of the {stored['trials']} guesses of "
-            f"{cell.who} against "
-            f"{cell.obfuscation}. Run the audit again; a missing guess is never counted as a miss."
+            f"{cell.who} against {cell.obfuscation}. Run the audit again; a missing guess is never "
+            "counted as a miss."
         )
     vocabulary = Vocabulary(words and tuple(words), tuple(stored["vocabulary"]["fuzzy_exceptions"]))
     return Run(

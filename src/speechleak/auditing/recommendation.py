@@ -43,8 +43,7 @@ def recommend(verdicts: Sequence[Verdict], utility: Sequence[Usefulness], max_le
     if not worst:
         return (
             "No setting is recommended. That takes real voices, at least standard effort, and an "
-            "informed attacker "
-            "that passes the clean control on every corpus and modality."
+            "informed attacker that passes the clean control on every corpus and modality."
         )
     under = [obfuscation for obfuscation, bound in worst.items() if bound < max_leak]
     if not under:
@@ -61,8 +60,7 @@ def recommend(verdicts: Sequence[Verdict], utility: Sequence[Usefulness], max_le
         else "its utility is unmeasured"
     )
     return (
-        f"{Obfuscation.parse(best).describe(full=True)} is the most useful setting under {max_leak:g} "
-        "%: no attacker "
-        f"recovers more than {max(0, math.ceil(worst[best]))} %, in order or not, and {use}. A stronger "
-        "attacker may exist."
+        f"{Obfuscation.parse(best).describe(full=True)} is the most useful setting under {max_leak:g} %: "
+        f"no attacker recovers more than {max(0, math.ceil(worst[best]))} %, in order or not, and {use}. "
+        "A stronger attacker may exist."
     )

@@ -156,8 +156,7 @@ def _doubts(group: Sequence[Run], valid: Sequence[Run], runs: Mapping[Cell, Run]
     elif not passed:
         doubts.append(
             f"The informed attackers are too weak, with under {CONTROL_LEAK} % leak on clean audio: add "
-            "training "
-            "speakers or raise --effort."
+            "training speakers or raise --effort."
         )
     elif not any(run.effort in ("standard", "thorough") for run in passed):
         doubts.append(

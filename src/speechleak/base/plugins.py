@@ -13,7 +13,7 @@ from typing import Any
 from speechleak.base import specs
 from speechleak.base.errors import SpeechleakError, unknown
 from speechleak.base.seeds import fingerprint
-from speechleak.base.storage import file_digest, visible_files
+from speechleak.base.storage import file_digest, file_stamp, visible_files
 
 _REFERENCE = re.compile(r"\s*([^\W\d][\w.]*?)(?:\.py)?\s*:\s*([^\W\d]\w*)\s*(?:,(.*))?", re.DOTALL)
 _imported_sources: dict[str, str] = {}
@@ -59,9 +59,9 @@ class Plugin:
         return getattr(module, self.name)
 
     def fingerprint(self) -> str:
-        """Covers its source, the user's modules that it imports, and any file named in its options."""
+        """Covers its source, the modules and libraries that it imports, and any file named in its options."""
         self.load()
-        source = fingerprint([file_digest(path) for path in sorted(_sources(self.module, set(), own=True))])
+        source = fingerprint([mark for _, mark in sorted(_sources(self.module, {}, own=True).items())])
         if _imported_sources.setdefault(str(sys.modules[self.module].__file__), source) != source:
             raise SpeechleakError(f"'{self.module}' has changed since it was imported. Restart Python.")
         files = [self.folder / value for _, value in self.options if (self.folder / value).is_file()]
@@ -75,8 +75,8 @@ def _literal(text: str) -> object:
         return text
 
 
-def _sources(module: str, found: set[Path], *, own: bool = False) -> set[Path]:
-    """The Python files of a module's package and, in turn, of what they import outside the libraries."""
+def _sources(module: str, found: dict[Path, object], *, own: bool = False) -> dict[Path, object]:
+    """The files of a module's package and, in turn, of what they import, with marks of their state."""
     top = module.partition(".")[0]
     spec = importlib.util.find_spec(top) if top not in {"speechleak", "__main__"} else None
     if top == "__main__" and (script := getattr(sys.modules[top], "__file__", None)):
@@ -88,10 +88,12 @@ def _sources(module: str, found: set[Path], *, own: bool = False) -> set[Path]:
         places = folders or ([Path(spec.origin)] if spec.has_location and spec.origin else [])
         libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
         if not own and any(place.is_relative_to(library) for place in places for library in libraries):
+            # Too large to read each time, but installing one anew always changes this stamp.
+            found.update({place: file_stamp(Path(spec.origin or place)) for place in places})
             return found
         files = [path for folder in folders for path in visible_files(folder)] if folders else places
-    for path in {path for path in files if path.suffix == ".py"} - found:
-        found.add(path)
+    for path in {path for path in files if path.suffix == ".py"} - found.keys():
+        found[path] = file_digest(path)
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
                 for alias in node.names:

@@ -107,8 +107,7 @@ def _split(corpus: Corpus, test: set[str], own: dict[str, str], purpose: tuple[i
     if not train:
         raise SpeechleakError(
             f"{corpus.name} has too few speakers ({len(corpus.speakers)}) to train, validate and test "
-            "on different "
-            "ones. Add speakers, or train on another corpus with --train-corpus."
+            "on different ones. Add speakers, or train on another corpus with --train-corpus."
         )
     return Split(
         *(tuple(u for u in corpus.utterances if u.speaker in role) for role in (train, validation, test))

@@ -13,8 +13,7 @@ from speechleak.metrics.intervals import Estimate
 
 LEGEND = (
     "In percent, with 95 % intervals over speakers. DRER: sensitive words missed. Leak: 0 is no better "
-    "than not "
-    "listening, 100 is every word. Bag leak ignores order."
+    "than not listening, 100 is every word. Bag leak ignores order."
 )
 MEASURES = {
     "kbit_per_s": "kbit/s",
@@ -228,8 +227,7 @@ def utility_table(audit: Audit) -> Table | None:
     ]
     note = (
         "Utility is speech activity and sound events, as a percentage of clean audio's. A speaker EER "
-        "of 50 hides who "
-        "spoke; 0 does not. Data: "
+        "of 50 hides who spoke; 0 does not. Data: "
         f"{'; '.join(f'{MEASURES[measure]} on {name}' for measure, name in data.items())}."
     )
     columns = ["obfuscation", "worst leak", *(MEASURES[measure] for measure in data), "utility"]

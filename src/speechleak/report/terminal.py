@@ -105,8 +105,7 @@ def show_forecast(forecast: Forecast) -> None:
     total_s = sum(job[-1] for job in forecast.jobs)
     console.print(
         f"Estimated time: about {_duration(total_s / execution.cores())} on this machine's "
-        f"{execution.cores()} cores, "
-        "less with a GPU or for jobs that are cached."
+        f"{execution.cores()} cores, less with a GPU or for jobs that are cached."
     )
 
 
