@@ -91,7 +91,7 @@ def scale(data):
         (int(utterance.text), utterance.samples()) for utterance in open_corpus(data / "fsdd").utterances
     ]
     rng = np.random.default_rng(0)
-    for takes in (5, 50):
+    for takes, flags in ((5, []), (50, []), (50, ["--jobs=8"])):
         with tempfile.TemporaryDirectory() as folder:
             for speaker in range(1, 61):
                 Path(folder, f"data/{speaker:02}").mkdir(parents=True)
@@ -105,9 +105,8 @@ def scale(data):
                         0.8 * perturbed,
                         48000,
                     )
-            yield "| an audit of {:,} clips at 48 kHz | {:.0f} s | {:.0f} MB |".format(
-                600 * takes, *speechleak(folder, "audit", "--corpus=data", "--effort=quick")
-            )
+            seconds, memory = speechleak(folder, "audit", "--corpus=data", "--effort=quick", *flags)
+            yield f"| {600 * takes:,} clips at 48 kHz {' '.join(flags)} | {seconds:.0f} s | {memory:.0f} MB |"
 
 
 def long_recording(data):

@@ -16,7 +16,8 @@ from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.trials import Speech, Trial
 
-_VALUES_AT_ONCE = 2**25  # About half an hour of audio.
+# About four minutes of audio for jobs that run side by side, and half an hour to fill a large model's batch.
+_VALUES_AT_ONCE, _VALUES_FOR_A_LARGE_MODEL = 2**22, 2**25
 _progress: ContextVar[Callable[[float], None]] = ContextVar("progress")
 
 
@@ -94,7 +95,7 @@ class AttackJob:
         self, trials: list[Trial], oracle: bool, unchanged: list[bool]
     ) -> Iterator[list[Intercept]]:
         waiting: list[Intercept] = []
-        size = 0
+        size, most = 0, _VALUES_FOR_A_LARGE_MODEL if self.uses_all_cores else _VALUES_AT_ONCE
         for trial in trials:
             speech, release = released(trial, self.briefing.channel)
             unchanged.append(
@@ -111,7 +112,7 @@ class AttackJob:
                 if oracle and speech.boundaries
                 else Intercept(*told)
             )
-            if (size := size + max(values(release).size, len(speech.samples))) > _VALUES_AT_ONCE:
+            if (size := size + max(values(release).size, len(speech.samples))) > most:
                 yield waiting
                 waiting, size = [], 0
         if waiting:
