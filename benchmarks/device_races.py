@@ -1,4 +1,4 @@
-"""Features, training and decoding on the accelerator, against the same code on all of the CPU's cores."""
+"""Features, training and decoding on the accelerator, against the same code on the CPU."""
 
 from functools import partial
 
@@ -11,8 +11,9 @@ from speechleak.attackers.asr import Asr
 from speechleak.attackers.asr_tuned import TunedAsr
 from speechleak.attackers.batches import in_batches
 from speechleak.attackers.convnet import ConvNet
-from speechleak.attackers.devices import choose_device
+from speechleak.attackers.devices import choose_device, on_threads
 from speechleak.attackers.interface import Briefing, Channel, Intercept
+from speechleak.auditing.execution import cores
 from speechleak.auditing.jobs import released
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.splits import splits
@@ -59,14 +60,16 @@ def accelerator(data):
     def trained(attacker, steps, where):
         return drer(attacker(briefing(smoothed, where), steps=steps), smoothed)
 
-    for work, run, check in (
-        (
-            f"Whisper's features of {len(trials)} PINs",
-            features,
-            partial(np.testing.assert_allclose, atol=0.01),
-        ),
-        ("`asr` decoding them", decoded, agree),
-        ("`convnet`, 200 steps and decoding", partial(trained, ConvNet, 200), agree),
-        ("`asr-tuned`, 12 steps and decoding", partial(trained, TunedAsr, 12), agree),
+    def as_a_job(run, uses_all_cores, where):
+        with on_threads(cores() if uses_all_cores and where == "cpu" else 1):
+            return run(where)
+
+    same_features = partial(np.testing.assert_allclose, atol=0.01)
+    for work, run, uses_all_cores, check in (
+        (f"Whisper's features of {len(trials)} PINs", features, True, same_features),
+        ("`asr` decoding them", decoded, True, agree),
+        ("`convnet`, 200 steps and decoding", partial(trained, ConvNet, 200), False, agree),
+        ("`asr-tuned`, 12 steps and decoding", partial(trained, TunedAsr, 12), True, agree),
     ):
-        yield race(work, "the CPU", 1, partial(run, device), partial(run, "cpu"), check, 1)
+        job = partial(as_a_job, run, uses_all_cores)
+        yield race(work, "the CPU", 1, partial(job, device), partial(job, "cpu"), check, 1)

@@ -91,7 +91,7 @@ def scale(data):
         (int(utterance.text), utterance.samples()) for utterance in open_corpus(data / "fsdd").utterances
     ]
     rng = np.random.default_rng(0)
-    for takes, flags in ((5, []), (50, []), (50, ["--jobs=8"])):
+    for takes, flags in ((5, []), (50, []), (50, ["--jobs=6"])):
         with tempfile.TemporaryDirectory() as folder:
             for speaker in range(1, 61):
                 Path(folder, f"data/{speaker:02}").mkdir(parents=True)

@@ -2,13 +2,13 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from speechleak.attackers.asr import Asr, on_canvas
-from speechleak.attackers.attempts import merit, trained_with_care
+from speechleak.attackers.attempts import trained_with_care
 from speechleak.attackers.devices import frozen, mixed_precision
 from speechleak.attackers.effort import tuning_steps
 from speechleak.attackers.interface import Briefing
@@ -19,6 +19,7 @@ from speechleak.attackers.restorer import Restorer
 from speechleak.attackers.training import seed_torch, train
 from speechleak.audio.releases import RATE_HZ, Release, Waveform
 from speechleak.base.seeds import fingerprint
+from speechleak.metrics.vocabulary import Words
 
 _RESTORER_STEPS_A_STEP, _RESTORING_SHARE = 3, 0.15
 _RESTORER_BANDS = 120
@@ -76,14 +77,28 @@ class TunedAsr(Asr):
         else:  # The clean control is its own check.
             self._tune(frozen(copy.deepcopy(pretrained), briefing.device), gently=False)
 
+    @torch.no_grad()
     def _merit(self) -> float:
-        lesson, vocabulary = self.lessons.examination(), self.briefing.vocabulary
-        counts = [len(vocabulary.sensitive(words)) for words in lesson.transcripts]
-        if not all(counts):  # Read speech teaches a recogniser whatever its words are.
-            vocabulary = replace(vocabulary, words=None)
-        ranked = self.recognise(lesson.releases, vocabulary.words and self.words, counts)
-        guesses = [vocabulary.normalise(texts[0]) for texts in ranked]
-        return merit(lesson.transcripts, guesses, vocabulary, "bag_leak")
+        """How much better two recordings fit their own transcripts than each other's, as Student's t.
+
+        Free transcripts would not show it: they are at chance long before nothing is heard any more.
+        """
+        recogniser, lesson, gains = self.recogniser, self.lessons.examination(), []
+        for first in range(0, len(lesson.releases) - 1, 2):
+            pair, transcripts = (
+                self.frames(lesson.releases[first : first + 2]),
+                lesson.transcripts[first:][:2],
+            )
+            length = min(map(len, pair))  # Or the lengths alone would tell them apart.
+            with mixed_precision(self.briefing.device):
+                acoustics = self.hear([frames[:length] for frames in pair], self._canvas(length, transcripts))
+                states = recogniser.encode(acoustics)[-1]
+                swapped, own = (recogniser.loss(side, transcripts) for side in (states.flip(0), states))
+            gains.append(float(swapped - own))
+        return float(np.sum(gains) / np.sqrt(len(gains) * np.var(gains) + 1e-12)) if len(gains) > 1 else 0
+
+    def _canvas(self, frames: int, transcripts: Sequence[Words]) -> int:
+        return self.recogniser.canvas(frames, "words" if max(map(len, transcripts)) > 1 else "a word")
 
     def _key(self, *stage: object) -> str:
         return self.briefing.key and fingerprint(self.briefing.key, stage, self.steps)
@@ -140,8 +155,7 @@ class TunedAsr(Asr):
         recogniser, obfuscation = self.recogniser, self.briefing.channel.obfuscation
         in_step = self.restorer or (obfuscation.methods and obfuscation.keeps_time)
         frames, before = self.frames(lesson.releases), Asr.frames(self, lesson.clean) if in_step else None
-        several = max(map(len, lesson.transcripts)) > 1
-        canvas = recogniser.canvas(max(map(len, frames)), "words" if several else "a word")
+        canvas = self._canvas(max(map(len, frames)), lesson.transcripts)
         with mixed_precision(self.briefing.device):
             acoustics = self.hear(frames, canvas)
             states = recogniser.encode(acoustics)

@@ -1,14 +1,20 @@
 """Where models run, and in what precision."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
 import torch
+from threadpoolctl import threadpool_limits
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from speechleak.base.errors import SpeechleakError
+
+# PyTorch would keep CPU kernels for a thousand shapes, which takes a third of a job's memory for no gain.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "64")
 
 
 def choose_device(asked: str) -> str:
@@ -20,6 +26,18 @@ def choose_device(asked: str) -> str:
             f"--device {asked} was asked for, but this PyTorch finds none. Use --device cpu."
         )
     return asked
+
+
+@contextmanager
+def on_threads(count: int) -> Iterator[None]:
+    """PyTorch gets so many. NumPy's matrices are small here, and its threads would only be in the way."""
+    before = torch.get_num_threads()
+    with threadpool_limits(1, "blas"):
+        torch.set_num_threads(count)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
 
 
 @cache

@@ -18,7 +18,7 @@ from speechleak.metrics.vocabulary import Words
 
 _EXCERPTS_A_STEP, _EXCERPT_S = 16, 3
 _LONGEST_S = 25  # Slowed down, that still fits Whisper's 30 s.
-_EXAMINED_RECORDINGS, _EXAMINED_S = 120, 240
+_FEWEST_EXAMINED, _EXAMINED_RECORDINGS, _EXAMINED_S = 10, 120, 480
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +53,12 @@ class Lessons:
         return self._lesson([self.rehearsal.recording(utterance, rng) for utterance in utterances], rng)
 
     def examination(self) -> Lesson:
-        """A few minutes of the validation speakers' recordings."""
+        """A few minutes of the validation speakers' recordings, the shortest first."""
         briefing, rng = self.briefing, rng_for(self.briefing.seed, "examination")
-        pool = briefing.validation or briefing.train
+        pool = briefing.validation if len(briefing.validation) >= _FEWEST_EXAMINED else briefing.train
         drawn = [pool[index] for index in rng.permutation(len(pool))[:_EXAMINED_RECORDINGS]]
         ends_s = np.cumsum([utterance.sound.length for utterance in drawn]) / RATE_HZ
-        fitting = drawn[: np.searchsorted(ends_s, _EXAMINED_S) + 1]
+        fitting = sorted(drawn[: np.searchsorted(ends_s, _EXAMINED_S) + 1], key=lambda u: u.sound.length)
         return self._lesson([self.rehearsal.recording(utterance, rng) for utterance in fitting], rng)
 
     def _lesson(self, examples: list[Example], rng: np.random.Generator) -> Lesson:

@@ -12,14 +12,13 @@ from contextlib import contextmanager
 from typing import Any, Protocol
 
 import loky
-from threadpoolctl import threadpool_limits
 
 from speechleak.auditing.study import Study
 from speechleak.base import cache
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.storage import write_text
 
-_MOST_WORKERS_BY_DEFAULT = 8
+_MOST_WORKERS_BY_DEFAULT = 6  # Together they stay under 4 GB.
 _WORTH_A_PROCESS_S = 6
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Loky takes a worker that grows for one that leaks, but loading a model is no leak.
@@ -138,12 +137,11 @@ def run_job(
     """The number of threads alters rounding, so it depends on the job, never on the workers."""
     import torch
 
-    from speechleak.attackers.devices import choose_device
+    from speechleak.attackers.devices import choose_device, on_threads
 
     device = choose_device(device)
-    with _one_job_at_a_time, threadpool_limits(1, "blas"), torch.random.fork_rng([]):
-        threads = torch.get_num_threads()
-        torch.set_num_threads(cores() if job.uses_all_cores and device == "cpu" else 1)
+    threads = cores() if job.uses_all_cores and device == "cpu" else 1
+    with _one_job_at_a_time, on_threads(threads), torch.random.fork_rng([]):
         try:
             return {
                 key: outcome | {"device": device} for key, outcome in job.run(keys, device, progress).items()
@@ -152,8 +150,6 @@ def run_job(
             raise SpeechleakError(
                 f"{job.label}: the GPU is out of memory. Use fewer --jobs, or --device cpu."
             ) from error
-        finally:
-            torch.set_num_threads(threads)
 
 
 @contextmanager

@@ -83,7 +83,7 @@ def audit(
     ] = None,
     device: Annotated[str | None, Option(metavar="auto|cpu|cuda|mps", help="Where models run.")] = None,
     jobs: Annotated[
-        int | None, Option(metavar="N", help="Local processes. Default: one a core, at most 8.")
+        int | None, Option(metavar="N", help="Local processes. Default: one a core, at most 6.")
     ] = None,
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run the jobs on this Dask scheduler.")
