@@ -1,4 +1,4 @@
-"""Attackers that test the audit itself."""
+"""Attackers and devices that test the audit itself."""
 
 import gc
 import hashlib
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+import speechleak
 from speechleak.corpora.corpus import Utterance
 from speechleak.corpora.trials import Speech, Trial
 
@@ -68,6 +69,14 @@ def shuffled_labels(briefing):
         replace(u, words=briefing.train[other].words) for u, other in zip(briefing.train, order, strict=True)
     )
     return MfccDnn(replace(briefing, train=train, key=""))
+
+
+def codes(samples, rate_hz, rng):
+    """A stand-in for a neural codec: which of 256 shapes each frame's spectrum has, numbered at random."""
+    levels = np.log(speechleak.obfuscate("melbands:9", samples, rate_hz).power + 1e-9)
+    slopes = np.diff(levels, axis=1)
+    shapes = (slopes > [0, -1, -1, -1, 0, 0, 0, -1]) @ 2 ** np.arange(8)
+    return speechleak.Features(np.random.default_rng(0).permutation(256)[shapes], 80)
 
 
 class Snoop(Deaf):

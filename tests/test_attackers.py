@@ -79,6 +79,18 @@ def test_canaries_that_hide_nothing_leak_and_noise_does_not(small_corpus):
     assert "order leaks too" in verdict(audit, "canaries:backwards", CHAIN).reason
 
 
+def test_speech_in_an_unusual_form_is_not_taken_for_hidden(small_corpus):
+    forms = [f"canaries:{name}" for name in ("ultrasonic", "after_a_beep", "as_frames", "complex_spectrum")]
+    audit = speechleak.audit(
+        corpus=small_corpus,
+        attacker="convnet,steps=120",
+        modality="single",
+        obfuscation=[*forms, "probes:codes"],
+    )
+    leaks = {cell.obfuscation: run["leak"].value for cell, run in audit.runs.items()}
+    assert min(leaks.values()) > 75, leaks
+
+
 def test_convnet_learns_other_words_from_strings_without_boundaries(own_corpus, voices):
     names, rng, rows = (
         dict(zip(WORDS, ("null", "eins", "fünf", "sechs"), strict=True)),

@@ -17,6 +17,7 @@ KINDS = {
         for spec in ("none", "resample:320", "resample:500", "resample:4000", "smooth:250", "melbands:8")
     },
     "energies": lambda samples: Features(np.square(samples[: len(samples) // 40 * 40]).reshape(-1, 40), 400),
+    "codes": lambda samples: Features(np.argsort(samples[: len(samples) // 200])[:, None] % 7, 80),
     "a rate of its own": lambda samples: Features(samples[:120].reshape(-1, 4), 30 * 16000 / len(samples)),
 }
 lengths = st.lists(st.integers(200, 30_000), min_size=2, max_size=4)

@@ -85,10 +85,8 @@ class TunedAsr(Asr):
         """
         recogniser, lesson, gains = self.recogniser, self.lessons.examination(), []
         for first in range(0, len(lesson.releases) - 1, 2):
-            pair, transcripts = (
-                self.frames(lesson.releases[first : first + 2]),
-                lesson.transcripts[first:][:2],
-            )
+            two = slice(first, first + 2)
+            pair, transcripts = self.frames(lesson.releases[two]), lesson.transcripts[two]
             length = min(map(len, pair))  # Or the lengths alone would tell them apart.
             with mixed_precision(self.briefing.device):
                 acoustics = self.hear([frames[:length] for frames in pair], self._canvas(length, transcripts))

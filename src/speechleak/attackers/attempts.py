@@ -1,26 +1,13 @@
 """A model that learnt nothing would pass for privacy, so training is checked on validation speakers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TypeVar
 
-import numpy as np
-
 from speechleak.attackers.interface import Briefing
-from speechleak.metrics.counts import count
-from speechleak.metrics.vocabulary import Vocabulary, Words
 
 Model = TypeVar("Model")
 
-_CONVINCING = 2.5
-
-
-def merit(
-    references: Sequence[Words], guesses: Sequence[Words], vocabulary: Vocabulary, *metrics: str
-) -> float:
-    """How far the errors lie below chance, in standard deviations."""
-    counts = count(references, [[guess] for guess in guesses], vocabulary)
-    gains = sum(counts.by_chance[metric] - counts.counted[metric] for metric in metrics)
-    return float(np.sum(gains) / np.sqrt(counts.out_of["leak"].sum() / 4))
+_CONVINCING = 2.5  # Standard deviations above chance.
 
 
 def trained_with_care(briefing: Briefing, attempt: Callable[[bool], tuple[Model, float]]) -> Model:

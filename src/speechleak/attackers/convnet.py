@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from speechleak.attackers.attempts import merit, trained_with_care
+from speechleak.attackers.attempts import trained_with_care
 from speechleak.attackers.batches import in_batches
 from speechleak.attackers.devices import mixed_precision
 from speechleak.attackers.disguise import disguised
@@ -19,6 +19,7 @@ from speechleak.attackers.training import seed_torch, train
 from speechleak.attackers.word_net import WordNet
 from speechleak.audio.releases import Release
 from speechleak.base.seeds import fingerprint
+from speechleak.metrics.counts import count
 
 _LEARNING_RATE, _GENTLE_RATE = 2.5e-3, 6e-4
 _WEIGHT_DECAY = 0.1
@@ -79,11 +80,14 @@ class ConvNet:
     def _merit(
         self, examples: Sequence[Labelled], heard: Sequence[Heard], reading: Reading, *metrics: str
     ) -> float:
+        """How far the errors lie below chance, in standard deviations."""
         references = [self._spell(example.words) for example in examples]
         guesses = [
-            self._spell(reading(each, len(words))[0]) for each, words in zip(heard, references, strict=True)
+            [self._spell(reading(each, len(words))[0])] for each, words in zip(heard, references, strict=True)
         ]
-        return merit(references, guesses, self.briefing.vocabulary, *metrics)
+        counts = count(references, guesses, self.briefing.vocabulary)
+        gains = sum(counts.by_chance[metric] - counts.counted[metric] for metric in metrics)
+        return float(np.sum(gains) / np.sqrt(sum(map(len, references)) / 4))
 
     def _spell(self, indices: Iterable[int]) -> tuple[str, ...]:
         return tuple(self.words[index] for index in indices)

@@ -12,6 +12,7 @@ from speechleak.attackers.interface import Briefing
 from speechleak.attackers.rehearsal import AS_RECORDED, Example, Rehearsal
 from speechleak.audio.releases import Features, Release, values
 from speechleak.base.seeds import rng_for
+from speechleak.corpora.corpus import hours_of
 from speechleak.corpora.sources import BUILT_IN, open_corpus
 from speechleak.corpora.survey import survey
 from speechleak.metrics.vocabulary import Vocabulary
@@ -19,7 +20,7 @@ from speechleak.metrics.vocabulary import Vocabulary
 _WORDS_A_STEP, _SECONDS_A_STEP = 32, 48
 # Words a chain in successive steps. Single words anchor which sound is which word.
 _FORMS = (AS_RECORDED, 3, AS_RECORDED, 1, AS_RECORDED, 2)
-_EXAMINED_RECORDINGS, _EXAMINED_CHAINS = 160, 60
+_EXAMINED_RECORDINGS, _EXAMINED_CHAINS, _EXAMINED_HOURS = 160, 60, 0.3
 _FEW_SPEAKERS = 40
 
 
@@ -77,7 +78,9 @@ class Drills:
         briefing = self.briefing
         rng = rng_for(briefing.seed, "examination")
         own = Rehearsal(briefing.validation or briefing.train, briefing.channel)
-        recordings = [self._labelled(own.example(AS_RECORDED, rng), rng) for _ in range(_EXAMINED_RECORDINGS)]
+        fitting = int(_EXAMINED_HOURS / hours_of(own.utterances) * len(own.utterances))
+        count = min(_EXAMINED_RECORDINGS, fitting)
+        recordings = [self._labelled(own.example(AS_RECORDED, rng), rng) for _ in range(count)]
         return recordings, [
             self._labelled(own.example(4, rng), rng) for _ in range(_EXAMINED_CHAINS * own.can_chain)
         ]
