@@ -22,8 +22,8 @@ case $1 in
   cross) flags=(--corpus="$data"/{gsc4,fsdd} --cross-corpus --attacker mfcc-dnn --modality={recorded,$pin}
     --obfuscation={smooth:250,resample:800,shred:100}) ;;
   canaries) flags=(--corpus "$data/gsc4" --modality={recorded,$pin} --attacker convnet
-    --obfuscation=canaries:{quieter,inverted,delayed,backwards,noise}
-    --obfuscation=canaries:{ultrasonic,after_a_beep,as_frames,complex_spectrum}) ;;
+    --obfuscation=canaries:{quieter,inverted,delayed,backwards}
+    --obfuscation=canaries:{ultrasonic,after_a_beep,as_frames,complex_spectrum,noise}) ;;
   words) python benchmarks/cut_words.py "$data/librispeech/train-clean-5" audits/words.csv
     flags=(--corpus audits/words.csv --words that,with,was,his,had,for --folds 2 --modality recorded
     --attacker={mfcc-dnn,convnet} --obfuscation={smooth:250,resample:800}) ;;

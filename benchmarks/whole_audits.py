@@ -62,7 +62,7 @@ def repeating(data):
     ):
         with tempfile.TemporaryDirectory() as folder:
             (first_s, memory), (again_s, _) = (speechleak(folder, "audit", *flags) for _ in range(2))
-        yield f"| {name} | {first_s:.1f} s | {memory:.0f} MB | {again_s:.2f} s | 1/{first_s / again_s:.0f} |"
+        yield f"| {name} | {first_s:.1f} s | {memory:.0f} MB | {again_s:.2f} s | {first_s / again_s:.1f} × |"
 
 
 def learning_curve(data):

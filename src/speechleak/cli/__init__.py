@@ -1,5 +1,7 @@
 """The command. Each one imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -35,6 +37,7 @@ def _top(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Collecting garbage at the very end is a tenth of a repeated audit.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show must not end the run.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
