@@ -58,7 +58,9 @@ def capped(limit, value):
 def test_an_interrupted_audit_keeps_its_finished_jobs(small_corpus, log, accident):
     log.with_suffix(".hold").write_text("shred:100")
     arguments = [*flags(small_corpus), "--jobs", 1, "--out", "out"]
-    with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True) as process:
+    # A shell's background job ignores Ctrl-C, and so would a child of these tests.
+    heeding = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command(*arguments), stderr=subprocess.PIPE, text=True, **heeding) as process:
         wait_for(lambda: "shred:100" in jobs(log))
         assert "right now" in cli(*arguments, status=2)
         process.send_signal(accident)
