@@ -275,6 +275,8 @@ def server(tmp_path, empty_cache, monkeypatch):
         with tarfile.open(tmp_path / "c.tar.gz", "w:gz") as archive:
             for name, content in files.items():
                 member = tarfile.TarInfo(name)
+                if isinstance(content, str):
+                    member.type, member.linkname, content = tarfile.SYMTYPE, content, b""
                 member.size = len(content)
                 archive.addfile(member, io.BytesIO(content))
         digest = (
@@ -286,6 +288,7 @@ def server(tmp_path, empty_cache, monkeypatch):
         return requests
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delattr(tarfile.TarFile, "extractall")  # Before Python 3.11.4 it cannot be made safe.
     with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as http:
         threading.Thread(target=http.serve_forever, args=(0.02,), daemon=True).start()
         yield serve
@@ -306,10 +309,15 @@ def test_a_corpus_downloads_once_and_a_broken_download_again(server, tmp_path, s
 
 
 @pytest.mark.parametrize(
-    ("name", "sha256", "cause"), [("a.wav", "0" * 64, "SHA256"), ("../../../out.wav", True, "outside")]
+    ("files", "sha256", "cause"),
+    [
+        ({"a.wav": b"x"}, "0" * 64, "SHA256"),
+        ({"../../../out.wav": b"x"}, True, "outside"),
+        ({"up": "../../..", "up/out.wav": b"x"}, True, "link"),
+    ],
 )
-def test_a_wrong_or_escaping_archive_leaves_nothing(server, empty_cache, name, sha256, cause):
-    server({name: b"x"}, sha256=sha256)
+def test_a_wrong_or_escaping_archive_leaves_nothing(server, empty_cache, files, sha256, cause):
+    server(files, sha256=sha256)
     with pytest.raises(SpeechleakError, match=cause):
         open_corpus("fsdd")
     assert not [path for path in empty_cache.rglob("*") if path.is_file() and path.suffix != ".lock"]

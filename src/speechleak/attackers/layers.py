@@ -47,7 +47,9 @@ class Sliding(nn.Module):
         loud = (pictures.amax(dim=(2, 3), keepdim=True) - 1.5).clamp(0, 1)
         mean = (pictures * loud).sum(dim=1, keepdim=True) / loud.sum(dim=1, keepdim=True).clamp(min=1e-3)
         planes = torch.cat([pictures / 2, (pictures - mean) * loud * 2], dim=2).transpose(1, 2)
-        found = self.filters(planes.contiguous(memory_format=torch.channels_last))
+        # Channels last is faster, but its backward pass has failed on Apple's GPUs (PyTorch issue 140902).
+        layout = torch.contiguous_format if planes.is_mps else torch.channels_last
+        found = self.filters(planes.contiguous(memory_format=layout))
         return 3 * self.gather(found.permute(0, 2, 3, 1).flatten(2))
 
 

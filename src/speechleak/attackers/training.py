@@ -72,7 +72,7 @@ def train(
                 )
             loss.backward()
             if largest_gradient:
-                nn.utils.clip_grad_norm_(trained, largest_gradient, foreach=True)
+                nn.utils.clip_grad_norm_(trained, largest_gradient)
             for group, rate in rates:
                 group["lr"] = rate * schedule((step + 0.5) / steps)
             for optimiser in optimisers:

@@ -104,10 +104,26 @@ def _fetch_into(folder: Path, name: str, download: Download) -> None:
             scratch,
             downloader=pooch.HTTPDownloader(progressbar=bar),
         )
-        with tarfile.open(archive) as packed:
-            # This filter refuses members and links that point outside the folder.
-            packed.extractall(scratch / "unpacked", filter="data")
+        _unpack(Path(archive), scratch / "unpacked")
         (scratch / "unpacked").rename(folder)
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    """Writes plain files only, so no link, owner or permission of the archive's takes effect.
+
+    `extractall(filter=)` would do as much, but Python 3.11.0 to 3.11.3 lack it.
+    """
+    with tarfile.open(archive) as packed:
+        for member in packed:
+            target = (folder / member.name).resolve()
+            if not target.is_relative_to(folder.resolve()):
+                raise tarfile.TarError(f"'{member.name}' lies outside the archive's folder")
+            if member.isfile() and (content := packed.extractfile(member)):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with content, target.open("wb") as file:
+                    shutil.copyfileobj(content, file)
+            elif not member.isdir():
+                raise tarfile.TarError(f"'{member.name}' is a link or a special file")
 
 
 @contextmanager
