@@ -6,14 +6,15 @@ python benchmarks/cut_words.py READ_SPEECH MANIFEST
 import sys
 from pathlib import Path
 
-from speechleak.attackers.asr import Asr
-from speechleak.attackers.devices import mixed_precision
-from speechleak.attackers.interface import Briefing, Channel
+from speechleak.attackers.asr.pretrained import Asr
+from speechleak.attackers.interface import Briefing
 from speechleak.audio.releases import RATE_HZ, Waveform
 from speechleak.base.tables import write_table
 from speechleak.corpora.corpus import by_speaker
 from speechleak.corpora.sources import open_corpus
+from speechleak.learning.accelerators import mixed_precision
 from speechleak.metrics.vocabulary import Vocabulary
+from speechleak.obfuscations.channel import Channel
 
 WORDS = ("that", "with", "was", "his", "had", "for")
 SENTENCES_A_SPEAKER = 6

@@ -7,18 +7,19 @@ import torch
 from timing import race
 
 import speechleak
-from speechleak.attackers.asr import Asr
-from speechleak.attackers.asr_tuned import TunedAsr
-from speechleak.attackers.batches import in_batches
-from speechleak.attackers.convnet import ConvNet
-from speechleak.attackers.devices import choose_device, on_threads
-from speechleak.attackers.interface import Briefing, Channel, Intercept
-from speechleak.auditing.execution import cores
-from speechleak.auditing.jobs import released
+from speechleak.attackers.asr.finetuned import TunedAsr
+from speechleak.attackers.asr.pretrained import Asr
+from speechleak.attackers.convnet.attacker import ConvNet
+from speechleak.attackers.interface import Briefing, Intercept
+from speechleak.auditing.running.execution import cores
+from speechleak.auditing.running.jobs import released
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.splits import splits
 from speechleak.corpora.survey import survey
 from speechleak.corpora.trials import Chain, make_trials
+from speechleak.learning.accelerators import choose_device, on_threads
+from speechleak.learning.batches import in_batches
+from speechleak.obfuscations.channel import Channel
 from speechleak.obfuscations.pipeline import Obfuscation
 
 

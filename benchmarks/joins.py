@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from speechleak.attackers.unshred.reassembly import unshred
 from speechleak.audio.releases import RATE_HZ, Array, Waveform
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.trials import Speech
 from speechleak.obfuscations.pipeline import Obfuscation
+from speechleak.restorers.unshred.reassembly import unshred
 
 
 def restored(recordings: Sequence[Array], block_ms: int) -> tuple[float, float]:

@@ -9,15 +9,16 @@ from faster_whisper import WhisperModel
 from timing import Race, timed
 
 import speechleak
-from speechleak.attackers.asr import Asr
-from speechleak.attackers.interface import Briefing, Channel, Intercept
-from speechleak.attackers.recognisers import hub
-from speechleak.auditing.execution import cores
+from speechleak.attackers.asr.models import hub
+from speechleak.attackers.asr.pretrained import Asr
+from speechleak.attackers.interface import Briefing, Intercept
+from speechleak.auditing.running.execution import cores
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.splits import splits
 from speechleak.corpora.survey import survey
 from speechleak.corpora.trials import Chain, Recorded, make_trials
 from speechleak.metrics.vocabulary import Vocabulary
+from speechleak.obfuscations.channel import Channel
 
 
 def recognising(data):

@@ -13,19 +13,19 @@ import soxr
 import torch
 from torch import Tensor, nn
 
-from speechleak.attackers import augmentation
-from speechleak.attackers.interface import Channel
-from speechleak.attackers.rehearsal import Rehearsal
-from speechleak.attackers.training import seed_torch, train
-from speechleak.attackers.unshred.cues import Evidence
-from speechleak.attackers.unshred.joins import HIDDEN, WEIGHTS, describe, join_scores
 from speechleak.audio.releases import RATE_HZ, Array
 from speechleak.corpora.conditions import reverberate, simulated_room
 from speechleak.corpora.corpus import Utterance
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.splits import training_split
 from speechleak.corpora.survey import survey
+from speechleak.learning import audio_augmentation
+from speechleak.learning.sampling import Sampler
+from speechleak.learning.training import seed_torch, train
 from speechleak.metrics.vocabulary import Vocabulary
+from speechleak.obfuscations.channel import Channel
+from speechleak.restorers.unshred.cues import Evidence
+from speechleak.restorers.unshred.joins import HIDDEN, WEIGHTS, describe, join_scores
 
 STEPS = 12_000
 TOWER, EMBEDDING = 128, 32
@@ -35,7 +35,7 @@ def training_speakers(source: str) -> tuple[Utterance, ...]:
     return training_split(survey(open_corpus(source).saying(Vocabulary(None)))[0], seed=0).train
 
 
-def recording(sentences: tuple[Utterance, ...], words: Rehearsal, rng: np.random.Generator) -> list[Array]:
+def recording(sentences: tuple[Utterance, ...], words: Sampler, rng: np.random.Generator) -> list[Array]:
     """Blocks in their true order, of speech as some device in some room might have recorded it."""
     block_s = rng.choice([0.05, 0.1, 0.1, 0.1, 0.2, 0.2, 0.5])
     if (kind := rng.random()) < 0.65:
@@ -51,7 +51,7 @@ def recording(sentences: tuple[Utterance, ...], words: Rehearsal, rng: np.random
     if rng.random() < 0.15:
         samples = reverberate(samples, simulated_room(rng.uniform(0.1, 0.6), rng))
     if rng.random() < 0.35:
-        samples = augmentation.with_noise(samples, rng.uniform(15, 55), rng)
+        samples = audio_augmentation.with_noise(samples, rng.uniform(15, 55), rng)
     if rng.random() < 0.15:
         hum = np.sin(
             2 * np.pi * rng.choice([50, 60, 100, 120]) * np.arange(len(samples)) / RATE_HZ + rng.uniform(0, 7)
@@ -73,22 +73,22 @@ def recording(sentences: tuple[Utterance, ...], words: Rehearsal, rng: np.random
     )
 
 
-def initial_weights(looks: int, cues: int) -> dict[str, Tensor]:
+def initial_weights(features: int, cues: int) -> dict[str, Tensor]:
     shapes = {"pair.1": (cues, HIDDEN), "pair.2": (HIDDEN, 16), "pair.3": (16,), "pair.4": (HIDDEN,)}
     for side in ("end", "start"):
         shapes |= {
-            f"{side}.1": (looks, TOWER), f"{side}.1.bias": (TOWER,), f"{side}.2": (TOWER, TOWER),
+            f"{side}.1": (features, TOWER), f"{side}.1.bias": (TOWER,), f"{side}.2": (TOWER, TOWER),
             f"{side}.3": (TOWER, HIDDEN + EMBEDDING + 1),
         }  # fmt: skip
     return {name: nn.Parameter(torch.randn(shape) * 0.5 / shape[0] ** 0.5) for name, shape in shapes.items()}
 
 
 def main(read_speech: str, single_words: str) -> None:
-    sentences, words = training_speakers(read_speech), Rehearsal(training_speakers(single_words), Channel())
+    sentences, words = training_speakers(read_speech), Sampler(training_speakers(single_words), Channel())
 
     def draw(step: int, rng: np.random.Generator) -> list[Tensor]:
         evidence = Evidence(recording(sentences, words, rng))
-        return [torch.from_numpy(part) for part in (evidence.cues(slice(None)), *evidence.looks)]
+        return [torch.from_numpy(part) for part in (evidence.cues(slice(None)), *evidence.features)]
 
     def loss_of(batch: list[Tensor]) -> Tensor:
         ending, starting = describe(weights, "end", batch[1]), describe(weights, "start", batch[2])
@@ -100,8 +100,8 @@ def main(read_speech: str, single_words: str) -> None:
         return -(scores.log_softmax(0) + scores.log_softmax(1)).trace() / 100
 
     seed_torch("joins")
-    cues, looks, _ = draw(0, np.random.default_rng(0))
-    weights = initial_weights(looks.shape[1], len(cues))
+    cues, features, _ = draw(0, np.random.default_rng(0))
+    weights = initial_weights(features.shape[1], len(cues))
     model = nn.ParameterList(weights.values())
     losses = train(
         model, [torch.optim.AdamW(model, 2e-3, fused=True)], draw, loss_of, steps=STEPS, seed="joins"

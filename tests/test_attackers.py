@@ -11,13 +11,13 @@ from torch import nn
 
 import speechleak
 from speechleak import Features, SpeechleakError, Waveform
-from speechleak.attackers import training
-from speechleak.attackers.batches import Batch
-from speechleak.attackers.front_end import FrontEnd
+from speechleak.attackers.convnet.network import WordNet
 from speechleak.attackers.mfcc_dnn import Classifier, statistics
-from speechleak.attackers.muon import muon_and_adam
-from speechleak.attackers.word_net import WordNet
 from speechleak.attackers.word_search import best_strings, likeliest_choices
+from speechleak.learning import training
+from speechleak.learning.batches import Batch
+from speechleak.learning.front_end import FrontEnd
+from speechleak.learning.optimisers import muon_and_adam
 
 CHAIN = "chain:200,length=4"
 

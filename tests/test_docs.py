@@ -10,7 +10,7 @@ import pytest
 from conftest import ROOT, write
 
 from speechleak.attackers import effort
-from speechleak.auditing import execution
+from speechleak.auditing.running import execution
 from speechleak.cli import app
 from speechleak.utility import activity, events, speakers
 
@@ -32,8 +32,8 @@ def readers_folder(small_corpus, speech, empty_cache, monkeypatch):
     Path("hyp.txt").write_text("a 12\nb\n")
     monkeypatch.setattr(execution, "cores", lambda: 1)
     monkeypatch.setattr(effort, "_CONVNET", dict.fromkeys(effort._CONVNET, 10))
-    monkeypatch.setattr("speechleak.attackers.drills._EXAMINED_RECORDINGS", 10)
-    monkeypatch.setattr("speechleak.attackers.drills._EXAMINED_CHAINS", 5)
+    monkeypatch.setattr("speechleak.attackers.convnet.data._EXAMINED_RECORDINGS", 10)
+    monkeypatch.setattr("speechleak.attackers.convnet.data._EXAMINED_CHAINS", 5)
     for measure in (activity, events, speakers):
         monkeypatch.setattr(measure, "_STEPS", 3)
 

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from speechleak import Features, Waveform, obfuscate
-from speechleak.attackers.batches import Batch, in_batches
-from speechleak.attackers.disguise import disguised
-from speechleak.attackers.front_end import FrontEnd
+from speechleak.learning.batches import Batch, in_batches
+from speechleak.learning.feature_augmentation import augment_features
+from speechleak.learning.front_end import FrontEnd
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.backends.mps.is_available()]
 KINDS = {
@@ -33,11 +33,11 @@ def clips(speech, lengths):
 def test_a_picture_depends_on_neither_its_batch_nor_the_device(speech, device, lengths, kind):
     releases = list(map(KINDS[kind], clips(speech, lengths)))
     front_end = FrontEnd.fit([speech], [KINDS[kind](speech)])
-    together, counts = front_end.pictures(releases, device).padded()
-    for release, picture, count in zip(releases, together.cpu().numpy(), counts, strict=True):
-        np.testing.assert_allclose(picture[:count], front_end(release), atol=5e-3)
+    together, counts = front_end.features(releases, device).padded()
+    for release, features, count in zip(releases, together.cpu().numpy(), counts, strict=True):
+        np.testing.assert_allclose(features[:count], front_end(release), atol=5e-3)
         assert count == pytest.approx(50 * release.seconds, abs=1.2)
-        assert not picture[count:].any()
+        assert not features[count:].any()
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -53,13 +53,13 @@ def test_batched_levels_are_librosas(speech, device):
 @given(lengths=lengths, kind=st.sampled_from(list(KINDS)), seed=st.integers(0, 99))
 def test_a_disguise_alters_pictures_but_not_beyond_recognition(speech, lengths, kind, seed):
     front_end = FrontEnd.fit([speech], [KINDS[kind](speech)])
-    pictures = front_end.pictures(list(map(KINDS[kind], clips(speech, lengths))), "cpu")
-    before = pictures.values.clone()
-    altered = disguised(pictures, front_end, np.random.default_rng(seed))
-    assert torch.equal(pictures.values, before)
-    np.testing.assert_allclose(altered.lengths, pictures.lengths, rtol=0.17, atol=1)
-    assert not torch.equal(altered.rows()[0], pictures.rows()[0])
-    for new, old in zip(altered.rows(), pictures.rows(), strict=True):
+    features = front_end.features(list(map(KINDS[kind], clips(speech, lengths))), "cpu")
+    before = features.values.clone()
+    altered = augment_features(features, front_end, np.random.default_rng(seed))
+    assert torch.equal(features.values, before)
+    np.testing.assert_allclose(altered.lengths, features.lengths, rtol=0.17, atol=1)
+    assert not torch.equal(altered.rows()[0], features.rows()[0])
+    for new, old in zip(altered.rows(), features.rows(), strict=True):
         assert float(new.mean()) == pytest.approx(float(old.mean()), abs=0.7)
 
 
@@ -68,8 +68,8 @@ def test_features_stay_on_the_models_device(speech, kind):
     """Like a GPU, the device `meta` refuses to mix with the host's tensors; and every machine has it."""
     releases = list(map(KINDS[kind], clips(speech, [900, 9000])))
     front_end = FrontEnd.fit([speech], releases)
-    pictures = disguised(front_end.pictures(releases, "meta"), front_end, np.random.default_rng(0))
-    assert all(part.is_meta for part in pictures.padded())
+    features = augment_features(front_end.features(releases, "meta"), front_end, np.random.default_rng(0))
+    assert all(part.is_meta for part in features.padded())
 
 
 def test_one_long_recording_does_not_pad_all_the_short_ones():

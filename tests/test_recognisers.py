@@ -7,17 +7,17 @@ from conftest import TINY_WHISPER, figure
 
 import speechleak
 from speechleak import Briefing, Intercept, SpeechleakError, Waveform, obfuscate
-from speechleak.attackers.asr import Asr
-from speechleak.attackers.asr_tuned import TunedAsr
-from speechleak.attackers.interface import Channel
-from speechleak.attackers.lessons import Lessons
-from speechleak.attackers.recognisers import hub
-from speechleak.attackers.recognisers.whisper import Whisper
-from speechleak.attackers.recognisers.whisper_decoding import Decoder, _loops
+from speechleak.attackers.asr.data import TuningData
+from speechleak.attackers.asr.finetuned import TunedAsr
+from speechleak.attackers.asr.models import hub
+from speechleak.attackers.asr.models.whisper import Whisper
+from speechleak.attackers.asr.models.whisper_decoding import Decoder, _loops
+from speechleak.attackers.asr.pretrained import Asr
 from speechleak.audio.resynthesis import audible
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.trials import Chain, Recorded, make_trials
 from speechleak.metrics.vocabulary import Vocabulary
+from speechleak.obfuscations.channel import Channel
 from speechleak.obfuscations.pipeline import Obfuscation
 
 WAV2VEC2 = "facebook/wav2vec2-base-960h"
@@ -124,11 +124,11 @@ def test_tuning_that_learns_nothing_is_tried_again_and_reported(voices, empty_ca
 
 def test_recordings_too_long_to_tune_on_are_named_and_refused_if_they_are_most(voices):
     long, remarks = replace(voices[0], sound=replace(voices[0].sound, length=26 * 16000)), []
-    lessons = Lessons(briefing(train=(long, *voices[:99]), remark=remarks.append))
-    assert sum(map(len, lessons.batches)) == 99
+    data = TuningData(briefing(train=(long, *voices[:99]), remark=remarks.append))
+    assert sum(map(len, data.batches)) == 99
     assert remarks[0].startswith("1 of 100 training recordings are over 25 s")
     with pytest.raises(SpeechleakError, match="most of the audio"):
-        Lessons(briefing(train=(long, *voices[:9])))
+        TuningData(briefing(train=(long, *voices[:9])))
 
 
 def test_a_model_that_cannot_be_had_fails_before_any_training(small_corpus, empty_cache):

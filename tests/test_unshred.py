@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import speechleak
 from speechleak import SpeechleakError, Waveform, obfuscate, unshred
-from speechleak.attackers.unshred.tour import Candidates, best_order
 from speechleak.corpora.sources import open_corpus
+from speechleak.restorers.unshred.tour import Candidates, best_order
 
 
 def joins_restored(original, result, block):

@@ -3,8 +3,8 @@ import pytest
 from conftest import manifest_rows, write, write_csv
 
 import speechleak
-from speechleak.auditing.plan import Plan
-from speechleak.auditing.utility_jobs import utility_jobs
+from speechleak.auditing.planning.plan import Plan
+from speechleak.auditing.planning.utility import utility_jobs
 from speechleak.corpora.survey import survey
 from speechleak.obfuscations.pipeline import Obfuscation
 from speechleak.utility.event_clips import read_events

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from speechleak.auditing.findings import Audit
-from speechleak.auditing.recommendation import recommend
-from speechleak.auditing.records import Cell, Guessed, Run, Usefulness
+from speechleak.auditing.results.audit import Audit
+from speechleak.auditing.results.recommendation import recommend
+from speechleak.auditing.results.records import Cell, Run, TrialResult, UtilityResult
 from speechleak.metrics.numbers import DIGITS
 from speechleak.metrics.vocabulary import Vocabulary
 
@@ -25,7 +25,7 @@ def run(
     guessed = rng.permuted(guessed, axis=1) if shuffled else guessed
     texts = [[" ".join(DIGITS[digit] for digit in row) for row in side] for side in (spoken, guessed)]
     guesses = tuple(
-        Guessed(str(n), f"s{n % speakers}", a, (b,), False)
+        TrialResult(str(n), f"s{n % speakers}", a, (b,), False)
         for n, (a, b) in enumerate(zip(*texts, strict=True))
     )
     return Run(
@@ -113,7 +113,7 @@ def test_the_most_useful_setting_under_the_limit_is_named(limit, options, expect
         run(name, heard, shuffled=name == "shred:100", **options) for name, (heard, _) in settings.items()
     ]
     utility = [
-        Usefulness(name, "sound_events", useful, None, None, "") for name, (_, useful) in settings.items()
+        UtilityResult(name, "sound_events", useful, None, None, "") for name, (_, useful) in settings.items()
     ]
     assert recommend(audit(*runs).verdicts, utility, limit).startswith(expected)
 

@@ -8,28 +8,28 @@ if TYPE_CHECKING:
     from speechleak.api import merge_audits as merge_audits
     from speechleak.attackers.interface import Briefing as Briefing
     from speechleak.attackers.interface import Intercept as Intercept
-    from speechleak.attackers.unshred.reassembly import unshred as unshred
     from speechleak.audio.files import read_release as read_release
     from speechleak.audio.releases import Features as Features
     from speechleak.audio.releases import Spectrogram as Spectrogram
     from speechleak.audio.releases import Waveform as Waveform
-    from speechleak.auditing.findings import Audit as Audit
-    from speechleak.auditing.folder import read_audit as read_audit
+    from speechleak.auditing.results.audit import Audit as Audit
+    from speechleak.auditing.results.store import read_audit as read_audit
     from speechleak.auditing.study import Study as Study
     from speechleak.base.errors import SpeechleakError as SpeechleakError
     from speechleak.corpora.trials import Speech as Speech
     from speechleak.metrics.transcripts import score as score
     from speechleak.obfuscations.protect import obfuscate as obfuscate
+    from speechleak.restorers.unshred.reassembly import unshred as unshred
 
 # Each name is imported on first use, so that the command starts at once.
 _HOMES = {
     "api": ("audit", "merge_audits"),
     "attackers.interface": ("Briefing", "Intercept"),
-    "attackers.unshred.reassembly": ("unshred",),
+    "restorers.unshred.reassembly": ("unshred",),
     "audio.files": ("read_release",),
     "audio.releases": ("Features", "Spectrogram", "Waveform"),
-    "auditing.findings": ("Audit",),
-    "auditing.folder": ("read_audit",),
+    "auditing.results.audit": ("Audit",),
+    "auditing.results.store": ("read_audit",),
     "auditing.study": ("Study",),
     "base.errors": ("SpeechleakError",),
     "corpora.trials": ("Speech",),

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from speechleak.auditing.conduct import conduct
-from speechleak.auditing.execution import Progress
-from speechleak.auditing.findings import Audit, merge
-from speechleak.auditing.folder import claimed, read_audit, write_findings
+from speechleak.auditing.results.audit import Audit, merge
+from speechleak.auditing.results.store import claimed, read_audit, write_results
+from speechleak.auditing.run import run_audit
+from speechleak.auditing.running.execution import Progress
 from speechleak.auditing.study import Study
 from speechleak.report.writing import write_report
 
@@ -21,7 +21,7 @@ def audit(
     The audit folder is written if `out` is set. `progress` takes the share done and what is going on.
     """
     given = Study.read(study) if isinstance(study, Path | str) else study or Study()
-    with conduct(given.replace(**settings), progress or (lambda share, doing: None)) as found:
+    with run_audit(given.replace(**settings), progress or (lambda share, doing: None)) as found:
         if found.folder:
             write_report(found, found.folder, unless_current=True)
     return found
@@ -37,6 +37,6 @@ def merge_audits(folders: Iterable[Path | str], out: Path | str | None = None) -
         write_report(found, Path(out))
     else:
         with claimed(Path(out), None):
-            write_findings(found, Path(out))
+            write_results(found, Path(out))
             write_report(found, Path(out))
     return replace(found, folder=Path(out))

@@ -1,45 +1,19 @@
 """All that an attacker is told, and what it answers. Nothing here leads to a test recording or its words."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
-import numpy as np
-
 from speechleak.audio.releases import Release
-from speechleak.corpora.conditions import Condition
 from speechleak.corpora.corpus import Utterance
-from speechleak.corpora.trials import Boundaries, Modality, Speech
+from speechleak.corpora.trials import Boundaries, Modality
 from speechleak.metrics.vocabulary import Vocabulary
-from speechleak.obfuscations.pipeline import Obfuscation
+from speechleak.obfuscations.channel import Channel
 
 Effort = Literal["quick", "standard", "thorough"]
 Knowledge = Literal["ignorant", "informed", "oracle"]
 Guess = str | Sequence[str]
 """A transcript, or several with the likeliest first."""
-
-
-@dataclass(frozen=True)
-class Channel:
-    """The device in its surroundings. An informed attacker can play its own speech to a copy of it."""
-
-    obfuscation: Obfuscation = field(default_factory=Obfuscation)
-    condition: Condition = field(default_factory=Condition)
-    key: str = ""
-    """Stands for the obfuscation's settings and code; names cached releases."""
-
-    def release(self, speech: Speech, rng: np.random.Generator) -> Release:
-        return self.obfuscation.release(self.condition.apply(speech, rng), rng)
-
-    @property
-    def nearly_clean(self) -> bool:
-        """A pretrained model has little to learn here, and much to forget."""
-        return not self.obfuscation.methods
-
-    @property
-    def recorded_only(self) -> bool:
-        """The releases were made beforehand, so there are none of new or altered speech."""
-        return self.obfuscation.folder is not None
 
 
 @dataclass(frozen=True)

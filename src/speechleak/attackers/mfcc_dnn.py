@@ -9,13 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from speechleak.attackers.interface import Briefing, Guess, Intercept, OracleIntercept
-from speechleak.attackers.training import seed_torch, train
 from speechleak.attackers.word_search import likeliest_choices
 from speechleak.audio import spectra
 from speechleak.audio.releases import Array, Features, Release, Spectrogram, Waveform
 from speechleak.audio.resynthesis import at_rate
 from speechleak.base.seeds import fingerprint, rng_for
 from speechleak.corpora.trials import Boundaries, Chain, Modality, Single, make_trials
+from speechleak.learning.training import seed_torch, train
 
 COEFFICIENTS, MEL_BANDS, WIDTH = 13, 128, 128
 BATCH, EPOCHS, LEARNING_RATE = 32, 10, 1e-3

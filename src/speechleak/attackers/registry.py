@@ -4,9 +4,9 @@ import importlib
 from dataclasses import asdict, dataclass
 from typing import ClassVar, Literal, get_args
 
+from speechleak.attackers.asr.models import hub
 from speechleak.attackers.interface import Attacker, Briefing, Knowledge
-from speechleak.attackers.reassembling import Reassembling
-from speechleak.attackers.recognisers import hub
+from speechleak.attackers.restoring import Reassembling
 from speechleak.base import specs
 from speechleak.base.errors import SpeechleakError, unknown
 from speechleak.base.plugins import Plugin
@@ -57,7 +57,7 @@ class ConvNetKind(Kind):
     """0 leaves them to the effort."""
 
     name = "convnet"
-    implementation = "convnet.ConvNet"
+    implementation = "convnet.attacker.ConvNet"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +66,7 @@ class AsrKind(Kind):
     decode: Literal["auto", "open", "vocabulary"] = "auto"
 
     name = "asr"
-    implementation = "asr.Asr"
+    implementation = "asr.pretrained.Asr"
     learns = False
     reads_sentences = True
     uses_all_cores = True
@@ -82,7 +82,7 @@ class TunedAsrKind(AsrKind):
     steps: int = 0
 
     name = "asr-tuned"
-    implementation = "asr_tuned.TunedAsr"
+    implementation = "asr.finetuned.TunedAsr"
     learns = True
 
 

@@ -1,4 +1,4 @@
-"""Reading recordings, and writing releases."""
+"""Decoder recordings, and writing releases."""
 
 import itertools
 import re

@@ -3,24 +3,24 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from speechleak.attackers.unshred.reassembly import MOST_BLOCKS, unshred
 from speechleak.audio.files import release_suffix, write_release
 from speechleak.audio.releases import RATE_HZ, Release, Spectrogram, Waveform, values
 from speechleak.audio.resynthesis import audible
-from speechleak.auditing.jobs import released
-from speechleak.auditing.plan import Plan
-from speechleak.auditing.records import Example
+from speechleak.auditing.planning.plan import Plan
+from speechleak.auditing.results.records import Example
+from speechleak.auditing.running.jobs import released
 from speechleak.base.seeds import fingerprint
+from speechleak.restorers.unshred.reassembly import MOST_BLOCKS, unshred
 
 _MOST_EXAMPLES = 12
 _LONGEST_S = 12
 
 
-def keep_examples(plan: Plan, folder: Path) -> Iterator[Example]:
+def write_examples(plan: Plan, folder: Path) -> Iterator[Example]:
     """One trial an obfuscation. Of a user's own corpus, only on request."""
     last = {
         (cell.obfuscation, cell.corpus): run for cell, run in plan.runs.items()
-        if cell != cell.control and (plan.study.examples or plan.materials.corpora[run.source].public)
+        if cell != cell.control and (plan.study.examples or plan.corpora[run.source].public)
     }  # fmt: skip
     for run in list(last.values())[:_MOST_EXAMPLES]:
         trials = run.tests[0].trials

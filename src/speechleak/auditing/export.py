@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from speechleak.attackers.interface import Channel
 from speechleak.audio.files import write_release
 from speechleak.audio.releases import RATE_HZ, Waveform
-from speechleak.auditing.jobs import heard
-from speechleak.auditing.materials import Materials, conditions_of
+from speechleak.auditing.planning.corpora import StudyCorpora, conditions_of
+from speechleak.auditing.running.jobs import heard
 from speechleak.auditing.study import Study
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.storage import visible_files
 from speechleak.base.tables import write_table
 from speechleak.corpora.trials import Chain, Modality, Single, make_trials, parse_modality
+from speechleak.obfuscations.channel import Channel
 
 
 def export(study: Study, folder: Path) -> tuple[int, list[str]]:
@@ -27,11 +27,11 @@ def export(study: Study, folder: Path) -> tuple[int, list[str]]:
         or any(p.parent.name != "trials" for p in visible_files(folder))
     ):
         raise SpeechleakError(f"{folder} is not empty. Export to a new folder.")
-    materials, (source,) = Materials(study), study.corpus
+    corpora, (source,) = StudyCorpora(study), study.corpus
     modality = parse_modality(study.modality[0] if study.modality else "recorded")
-    first, *more = materials.folds(source, study.corpus, materials.vocabulary(source, ()), trained_on=True)
+    first, *more = corpora.folds(source, study.corpus, corpora.vocabulary(source, ()), trained_on=True)
     # With folds every speaker is tested, and the audit of the export deals them out again.
-    parts = {"": materials.corpora[source].utterances} if more else vars(first)
+    parts = {"": corpora[source].utterances} if more else vars(first)
     rows: list[dict[str, str]] = []
     for split, utterances in parts.items():
         # Single words teach an attacker much faster than chains alone.
@@ -58,4 +58,4 @@ def export(study: Study, folder: Path) -> tuple[int, list[str]]:
     if not rows:
         raise SpeechleakError(f"No speaker in {source} has enough single words for that modality.")
     write_table(folder / "manifest.csv", list(dict.fromkeys(column for row in rows for column in row)), rows)
-    return len(rows), materials.notes
+    return len(rows), corpora.notes

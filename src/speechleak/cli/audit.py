@@ -104,8 +104,8 @@ def audit(
         }
     )
     from speechleak import api
-    from speechleak.auditing.dry_run import forecast
-    from speechleak.auditing.folder import default_folder
+    from speechleak.auditing.planning.dry_run import estimate
+    from speechleak.auditing.results.store import default_folder
     from speechleak.auditing.study import Study
     from speechleak.report import terminal
 
@@ -120,7 +120,7 @@ def audit(
     )
     study = study.replace(**flags)
     if dry_run:
-        terminal.show_forecast(forecast(study))
+        terminal.show_dry_run(estimate(study))
         return
     with terminal.progress_bar() as progress:
         found = api.audit(study, progress=progress, out=study.out or default_folder(study))

@@ -15,7 +15,7 @@ def unshred(
     ] = "recording",
 ) -> None:
     """Put a shredded recording back in order, without its key."""
-    from speechleak.attackers.unshred.reassembly import unshred_file
+    from speechleak.restorers.unshred.reassembly import unshred_file
 
     block_ms = unshred_file(source, target, block, scope)
     print(f"Wrote {target}, from blocks of {block_ms:g} ms{'' if block else ' (estimated)'}")

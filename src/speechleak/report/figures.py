@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from speechleak.auditing.findings import Audit
-from speechleak.auditing.recommendation import usefulness
-from speechleak.auditing.records import Run
+from speechleak.auditing.results.audit import Audit
+from speechleak.auditing.results.recommendation import relative_utility
+from speechleak.auditing.results.records import Run
 from speechleak.base import specs
 from speechleak.metrics.intervals import Estimate
 from speechleak.obfuscations.pipeline import CLEAN
@@ -48,7 +48,7 @@ def _label(name: str) -> str:
     return "clean" if name == CLEAN else textwrap.fill(name, _LONGEST_LABEL, max_lines=2, placeholder="…")
 
 
-def _canvas(
+def _figure(
     height: float, title: str, synthetic: bool, *, left: float = 0.09, below: float = 0.5, right: float = 0.98
 ) -> tuple[Figure, Axes]:
     """Margins are in inches below, and shares at the sides. An automatic layout would draw twice."""
@@ -74,7 +74,7 @@ def charts(audit: Audit) -> Iterator[Chart]:
         )
         if ranking := _ranking(place, runs):
             yield Chart("ranking", place, ranking)
-    if usefulness(audit.utility):
+    if relative_utility(audit.utility):
         yield Chart("utility", "privacy and utility", _privacy_against_utility(audit))
 
 
@@ -88,7 +88,7 @@ def _against_setting(
     crowded = max(map(len, labels)) * len(labels) > 75
     legend_height = 0.2 * -(-(len(attackers) + 3) // 3)
     below = legend_height + 0.45 + crowded * 0.033 * min(_LONGEST_LABEL, max(map(len, labels)))
-    figure, axes = _canvas(2.9 + below, place, runs[0].synthetic, below=below)
+    figure, axes = _figure(2.9 + below, place, runs[0].synthetic, below=below)
     keys = [Line2D([], [], label=attacker, **styles[attacker]) for attacker in attackers]
     extras: dict[str, dict[str, Any]] = {}
     for number, attacker in enumerate(attackers):
@@ -152,7 +152,7 @@ def _ranking(place: str, runs: Sequence[Run]) -> Figure | None:
     leaks = {attacker: found for attacker, found in leaks.items() if len(found) == len(settings)}
     if len(leaks) < 2 or len(settings) < 2:
         return None
-    figure, axes = _canvas(1.4 + 0.3 * len(settings), place, runs[0].synthetic, below=0.7, right=0.72)
+    figure, axes = _figure(1.4 + 0.3 * len(settings), place, runs[0].synthetic, below=0.7, right=0.72)
     orders = [sorted(settings, key=found.__getitem__) for found in leaks.values()]
     for setting, style in _styles(settings).items():
         ranks = [order.index(setting) + 1 for order in orders]
@@ -168,9 +168,9 @@ def _ranking(place: str, runs: Sequence[Run]) -> Figure | None:
 
 
 def _privacy_against_utility(audit: Audit) -> Figure:
-    leaks, useful = worst_leaks(audit), usefulness(audit.utility)
+    leaks, useful = worst_leaks(audit), relative_utility(audit.utility)
     synthetic = any(run.synthetic for run in audit.runs.values())
-    figure, axes = _canvas(4.2, "Best is the lower right: useful, and leaking little", synthetic, right=0.7)
+    figure, axes = _figure(4.2, "Best is the lower right: useful, and leaking little", synthetic, right=0.7)
     for setting, style in _styles([setting for setting in useful if setting in leaks]).items():
         reach = np.transpose([_reach(leaks[setting])])
         axes.errorbar(

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from speechleak.auditing.findings import Audit
-from speechleak.auditing.verdicts import Verdict, at_least
+from speechleak.auditing.results.audit import Audit
+from speechleak.auditing.results.verdicts import Verdict, at_least
 from speechleak.corpora.corpus import SYNTHETIC_NOTE
 from speechleak.corpora.trials import Chain, Single, parse_modality
 from speechleak.obfuscations.pipeline import Obfuscation

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from speechleak.auditing.findings import Audit
-from speechleak.auditing.recommendation import usefulness
-from speechleak.auditing.records import Run, Usefulness
+from speechleak.auditing.results.audit import Audit
+from speechleak.auditing.results.recommendation import relative_utility
+from speechleak.auditing.results.records import Run, UtilityResult
 from speechleak.corpora.corpus import SYNTHETIC_NOTE
 from speechleak.metrics.intervals import Estimate
 
@@ -209,13 +209,13 @@ def utility_table(audit: Audit) -> Table | None:
     if not audit.utility:
         return None
 
-    def shown(row: Usefulness | None) -> str:
+    def shown(row: UtilityResult | None) -> str:
         interval = f" [{row.ci_low:z.0f}, {row.ci_high:z.0f}]" if row and row.ci_low is not None else ""
         return f"{row.value:z.{0 if interval else 1}f}{interval}" if row else ""
 
     found = {(row.obfuscation, row.measure): row for row in audit.utility}
     data = {measure: row.data for measure in MEASURES for row in audit.utility if row.measure == measure}
-    leaks, useful = worst_leaks(audit), usefulness(audit.utility)
+    leaks, useful = worst_leaks(audit), relative_utility(audit.utility)
     rows = [
         [
             name,

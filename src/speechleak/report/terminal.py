@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from speechleak.auditing import execution
-from speechleak.auditing.dry_run import Forecast
-from speechleak.auditing.findings import Audit
+from speechleak.auditing.planning.dry_run import DryRun
+from speechleak.auditing.results.audit import Audit
+from speechleak.auditing.running import execution
 from speechleak.corpora.corpus import SYNTHETIC_NOTE
 from speechleak.report import tables
 
@@ -88,9 +88,9 @@ def show_audit(audit: Audit) -> None:
         console.print(f"Report: {audit.folder / 'report.html'}", soft_wrap=True)
 
 
-def show_forecast(forecast: Forecast) -> None:
+def show_dry_run(dry_run: DryRun) -> None:
     console = _console()
-    rows = [[*job[:-1], _duration(job[-1])] for job in forecast.jobs]
+    rows = [[*job[:-1], _duration(job[-1])] for job in dry_run.jobs]
     _show(
         console,
         tables.Table(
@@ -100,9 +100,9 @@ def show_forecast(forecast: Forecast) -> None:
             5,
         ),
     )
-    for line in (*forecast.notes, *(f"Download: {download}" for download in forecast.downloads)):
+    for line in (*dry_run.notes, *(f"Download: {download}" for download in dry_run.downloads)):
         console.print(line, soft_wrap=True)
-    total_s = sum(job[-1] for job in forecast.jobs)
+    total_s = sum(job[-1] for job in dry_run.jobs)
     console.print(
         f"Estimated time: about {_duration(total_s / execution.cores())} on this machine's "
         f"{execution.cores()} cores, less with a GPU or for jobs that are cached."

@@ -5,13 +5,14 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from speechleak.auditing.findings import Audit
-from speechleak.auditing.folder import write_tables
+from speechleak.auditing.results.audit import Audit
+from speechleak.auditing.results.store import write_tables
 from speechleak.base.cache import code_fingerprint
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import file_digest, replacing, visible_files, write_text
 from speechleak.corpora.corpus import SYNTHETIC_NOTE
 from speechleak.report import sentences, tables
+from speechleak.report.confusions import confusions
 
 _DPI = 170
 
@@ -46,7 +47,7 @@ def _write_figures(audit: Audit, folder: Path) -> dict[str, list[tuple[str, str]
     """By kind: each figure's title, and its picture for the page."""
     import matplotlib  # Slow to import, and a repeated audit draws nothing.
 
-    from speechleak.report import exhibits, figures
+    from speechleak.report import examples, figures
 
     pictures = defaultdict(list)
     with matplotlib.rc_context(figures.STYLE):
@@ -57,7 +58,7 @@ def _write_figures(audit: Audit, folder: Path) -> dict[str, list[tuple[str, str]
                 chart.figure.savefig(drawn, format=kind, dpi=_DPI, metadata=metadata)
                 with replacing(folder / f"{stem}.{kind}") as draft:
                     draft.write_bytes(drawn.getvalue())
-            pictures[chart.kind].append((chart.title, exhibits.data_url("image/png", drawn.getvalue())))
+            pictures[chart.kind].append((chart.title, examples.data_url("image/png", drawn.getvalue())))
     return pictures
 
 
@@ -71,7 +72,7 @@ def _page(
 ) -> str:
     import jinja2
 
-    from speechleak.report import exhibits
+    from speechleak.report import examples
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("speechleak.report"), autoescape=True, undefined=jinja2.StrictUndefined,
@@ -86,8 +87,8 @@ def _page(
         tables=named,
         breakdowns=tables.breakdown_tables(audit),
         pictures=pictures,
-        confusions=list(exhibits.confusions(audit)),
-        exhibits=[exhibits.exhibit(audit, example) for example in audit.examples],
+        confusions=list(confusions(audit)),
+        examples=[examples.shown(audit, example) for example in audit.examples],
         notes=[note for note in audit.remarks if note != SYNTHETIC_NOTE],
         studies=audit.studies,
     )

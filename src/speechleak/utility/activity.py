@@ -7,22 +7,22 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from speechleak.attackers.augmentation import coloured_noise
-from speechleak.attackers.batches import Batch
-from speechleak.attackers.front_end import FRAME_RATE_HZ
-from speechleak.attackers.layers import Trunk
-from speechleak.attackers.training import seed_torch
 from speechleak.audio import spectra
 from speechleak.audio.releases import RATE_HZ, Array
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.conditions import Sounds, scaled_noise
 from speechleak.corpora.corpus import Utterance
 from speechleak.corpora.splits import Split
+from speechleak.learning.audio_augmentation import coloured_noise
+from speechleak.learning.batches import Batch
+from speechleak.learning.front_end import FRAME_RATE_HZ
+from speechleak.learning.layers import Trunk
+from speechleak.learning.training import seed_torch
 from speechleak.metrics.figures import by_speaker
 from speechleak.metrics.intervals import Estimate, bootstrap
 from speechleak.obfuscations.pipeline import Obfuscation
-from speechleak.utility.fitting import fit
-from speechleak.utility.listening import Listener
+from speechleak.utility.features import FeatureExtractor
+from speechleak.utility.training import fit
 
 _SCENE_S = 8
 _TRAINING_SCENES, _TEST_SCENES = 200, 100
@@ -44,11 +44,11 @@ def speech_activity(obfuscation: Obfuscation, split: Split, noise: Sounds | None
     rng = rng_for(seed, "scenes")
     training = [_scene(split.train, noise, rng) for _ in range(_TRAINING_SCENES)]
     tested = [_scene(split.test, noise, rng) for _ in range(_TEST_SCENES)]
-    listener = Listener.fit(obfuscation, [scene.samples for scene in training], seed)
-    pictures = listener.pictures([scene.samples for scene in training], "train")
+    extractor = FeatureExtractor.fit(obfuscation, [scene.samples for scene in training], seed)
+    features = extractor.features([scene.samples for scene in training], "train")
     labels = torch.from_numpy(np.stack([scene.speaking for scene in training])).float()
     seed_torch(seed, "activity")
-    trunk = Trunk(*pictures[0].shape[1:], spectral=False, width=64, dilations=(1, 2, 4, 8))
+    trunk = Trunk(*features[0].shape[1:], spectral=False, width=64, dilations=(1, 2, 4, 8))
     head = nn.Linear(64, 1)
 
     def logits(batch: Sequence[Array]) -> Tensor:
@@ -57,14 +57,14 @@ def speech_activity(obfuscation: Obfuscation, split: Split, noise: Sounds | None
 
     def loss_of(batch: Array) -> Tensor:
         return nn.functional.binary_cross_entropy_with_logits(
-            logits([pictures[index] for index in batch]), labels[batch]
+            logits([features[index] for index in batch]), labels[batch]
         )
 
     fit(
-        nn.ModuleList([trunk, head]), loss_of, len(pictures), batch=_BATCH, steps=_STEPS, rate=3e-3, seed=seed
+        nn.ModuleList([trunk, head]), loss_of, len(features), batch=_BATCH, steps=_STEPS, rate=3e-3, seed=seed
     )
     with torch.no_grad():
-        found = logits(listener.pictures([scene.samples for scene in tested], "test")).numpy() > 0
+        found = logits(extractor.features([scene.samples for scene in tested], "test")).numpy() > 0
     truth = np.stack([scene.speaking for scene in tested])
     cells = (part.sum(axis=1) for part in (found & truth, found & ~truth, ~found & truth, ~found & ~truth))
     rows = by_speaker([scene.speaker for scene in tested], *cells)

@@ -7,13 +7,13 @@ import scipy.fft
 import torch
 from torch import Tensor, nn
 
-from speechleak.attackers.training import seed_torch, train
 from speechleak.audio.releases import Array
 from speechleak.corpora.corpus import Utterance
+from speechleak.learning.training import seed_torch, train
 from speechleak.metrics.figures import by_speaker, rate
 from speechleak.metrics.intervals import Estimate
 from speechleak.obfuscations.pipeline import Obfuscation
-from speechleak.utility.listening import Listener
+from speechleak.utility.features import FeatureExtractor
 
 _STEPS, _BATCH = 300, 128
 _SHAPES = 16
@@ -23,8 +23,8 @@ _RHYTHMS = 8
 def sound_events(obfuscation: Obfuscation, clips: Sequence[Utterance], seed: int) -> Estimate:
     """Accuracy over all folds, each classified by a model of the others."""
     sounds = [clip.samples() for clip in clips]
-    pictures = Listener.fit(obfuscation, sounds, seed).pictures(sounds, "events")
-    rows = torch.from_numpy(np.stack(list(map(_texture, pictures)))).float()
+    features = FeatureExtractor.fit(obfuscation, sounds, seed).features(sounds, "events")
+    rows = torch.from_numpy(np.stack(list(map(_texture, features)))).float()
     classes = torch.from_numpy(np.unique([clip.text for clip in clips], return_inverse=True)[1])
     folds = np.array([clip.split for clip in clips])
     right = np.zeros(len(clips))
@@ -38,15 +38,16 @@ def sound_events(obfuscation: Obfuscation, clips: Sequence[Utterance], seed: int
     )
 
 
-def _texture(picture: Array) -> Array:
+def _texture(features: Array) -> Array:
     """How the spectrum's broad shape lies, varies and pulses over a clip, and how it looks when loudest."""
-    frames = picture.reshape(len(picture), -1)
-    shapes = scipy.fft.dct(picture, norm="ortho")[..., :_SHAPES].reshape(len(picture), -1)
+    frames = features.reshape(len(features), -1)
+    shapes = scipy.fft.dct(features, norm="ortho")[..., :_SHAPES].reshape(len(features), -1)
     loudness = frames.max(axis=1)
     loud = shapes[loudness >= np.percentile(loudness, 85)]
     changes = np.diff(shapes, axis=0, prepend=shapes[:1])
     thirds = np.stack(
-        [part.mean(axis=(1, 2)) for part in np.array_split(picture, min(3, picture.shape[2]), axis=2)], axis=1
+        [part.mean(axis=(1, 2)) for part in np.array_split(features, min(3, features.shape[2]), axis=2)],
+        axis=1,
     )
     pulses = np.abs(scipy.fft.rfft(thirds - thirds.mean(axis=0), max(256, len(thirds)), axis=0)) ** 2 / len(
         thirds

@@ -6,19 +6,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from speechleak.attackers.batches import Batch
-from speechleak.attackers.layers import Trunk
-from speechleak.attackers.training import seed_torch
 from speechleak.audio.releases import RATE_HZ, Array
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.corpus import Utterance
 from speechleak.corpora.corpus import by_speaker as group_by_speaker
 from speechleak.corpora.splits import Split
+from speechleak.learning.batches import Batch
+from speechleak.learning.layers import Trunk
+from speechleak.learning.training import seed_torch
 from speechleak.metrics.figures import by_speaker
 from speechleak.metrics.intervals import Estimate, bootstrap, percent
 from speechleak.obfuscations.pipeline import Obfuscation
-from speechleak.utility.fitting import fit
-from speechleak.utility.listening import Listener
+from speechleak.utility.features import FeatureExtractor
+from speechleak.utility.training import fit
 
 _MOST_TRAINING, _MOST_TESTED = 3000, 1000
 _LONGEST_S = 2
@@ -32,13 +32,13 @@ def speaker_error(obfuscation: Obfuscation, split: Split, seed: int) -> Estimate
     tested = _with_pairs([split.test[index] for index in rng.permutation(len(split.test))])
     speakers = np.array([utterance.speaker for utterance in tested])
     sounds = _excerpts(training)
-    listener = Listener.fit(obfuscation, sounds, seed)
-    pictures = listener.pictures(sounds, "train")
+    extractor = FeatureExtractor.fit(obfuscation, sounds, seed)
+    features = extractor.features(sounds, "train")
     labels = torch.from_numpy(
         np.unique([utterance.speaker for utterance in training], return_inverse=True)[1]
     )
     seed_torch(seed, "voices")
-    trunk = Trunk(*pictures[0].shape[1:], spectral=False, width=_WIDTH, dilations=(1, 2))
+    trunk = Trunk(*features[0].shape[1:], spectral=False, width=_WIDTH, dilations=(1, 2))
     project, centres = nn.Linear(2 * _WIDTH, 64), nn.Embedding(int(labels.max()) + 1, 64)
     nn.init.normal_(centres.weight, std=0.1)
 
@@ -49,13 +49,13 @@ def speaker_error(obfuscation: Obfuscation, split: Split, seed: int) -> Estimate
         return nn.functional.normalize(project(torch.cat([mean, (variance + 1e-4).sqrt()], dim=1)))
 
     def loss_of(batch: Array) -> Tensor:
-        cosines = embed([pictures[index] for index in batch]) @ nn.functional.normalize(centres.weight).T
+        cosines = embed([features[index] for index in batch]) @ nn.functional.normalize(centres.weight).T
         return nn.functional.cross_entropy(12 * cosines, labels[batch])
 
     model = nn.ModuleList([trunk, project, centres])
-    fit(model, loss_of, len(pictures), batch=_BATCH, steps=_STEPS, rate=4e-3, seed=seed)
+    fit(model, loss_of, len(features), batch=_BATCH, steps=_STEPS, rate=4e-3, seed=seed)
     with torch.no_grad():
-        embeddings = embed(listener.pictures(_excerpts(tested), "test")).numpy()
+        embeddings = embed(extractor.features(_excerpts(tested), "test")).numpy()
     return equal_error_rate(embeddings @ embeddings.T, speakers)
 
 

@@ -1,0 +1,1 @@
+"""`asr` and `asr-tuned`: attackers that start from a pretrained speech recogniser."""

@@ -1,0 +1,104 @@
+"""What `asr-tuned` trains and is validated on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from speechleak.attackers.effort import TUNING_SECONDS_A_STEP
+from speechleak.attackers.interface import Briefing
+from speechleak.audio.releases import RATE_HZ, Release, Waveform
+from speechleak.base.errors import SpeechleakError
+from speechleak.base.seeds import rng_for
+from speechleak.corpora.corpus import Utterance, hours_of
+from speechleak.learning import audio_augmentation
+from speechleak.learning.sampling import AS_RECORDED, Example, Sampler
+from speechleak.metrics.vocabulary import Words
+
+_EXCERPTS_A_STEP, _EXCERPT_S = 16, 3
+_LONGEST_S = 25  # Slowed down, that still fits Whisper's 30 s.
+_FEWEST_EXAMINED, _EXAMINED_RECORDINGS, _EXAMINED_S = 10, 120, 480
+
+
+@dataclass(frozen=True, eq=False)
+class TuningBatch:
+    releases: list[Release]
+    clean: list[Waveform]
+    transcripts: list[Words]
+
+
+class TuningData:
+    def __init__(self, briefing: Briefing) -> None:
+        self.briefing = briefing
+        self.sampler = Sampler(briefing.train, briefing.channel)
+        self.batches = _by_length(_short_enough(briefing))
+        self._order = cache(
+            lambda epoch: rng_for(briefing.seed, "epoch", epoch).permutation(len(self.batches))
+        )
+
+    def excerpts(self, step: int, rng: np.random.Generator) -> TuningBatch:
+        """Their transcripts do not fit them."""
+        forms = rng.choice([AS_RECORDED, 3], _EXCERPTS_A_STEP)
+        return self._batch([self.sampler.example(form, rng, longest_s=_EXCERPT_S) for form in forms], rng)
+
+    def transcribed(self, step: int, rng: np.random.Generator) -> TuningBatch:
+        """Passes over the recordings. If those are single words, every other step has chains instead."""
+        if self.sampler.can_chain and step % 2:
+            length = int(rng.choice([1, 4, 7, 10]))
+            count = TUNING_SECONDS_A_STEP // _heard_s(1, length)
+            return self._batch([self.sampler.example(length, rng) for _ in range(int(count))], rng)
+        epoch, place = divmod(step // (1 + self.sampler.can_chain), len(self.batches))
+        utterances = self.batches[self._order(epoch)[place]]
+        return self._batch([self.sampler.recording(utterance, rng) for utterance in utterances], rng)
+
+    def examination(self) -> TuningBatch:
+        """A few minutes of the validation speakers' recordings, the shortest first."""
+        briefing, rng = self.briefing, rng_for(self.briefing.seed, "examination")
+        pool = briefing.validation if len(briefing.validation) >= _FEWEST_EXAMINED else briefing.train
+        drawn = [pool[index] for index in rng.permutation(len(pool))[:_EXAMINED_RECORDINGS]]
+        ends_s = np.cumsum([utterance.sound.length for utterance in drawn]) / RATE_HZ
+        fitting = sorted(drawn[: np.searchsorted(ends_s, _EXAMINED_S) + 1], key=lambda u: u.sound.length)
+        return self._batch([self.sampler.recording(utterance, rng) for utterance in fitting], rng)
+
+    def _batch(self, examples: list[Example], rng: np.random.Generator) -> TuningBatch:
+        channel = self.briefing.channel
+        if not channel.recorded_only:  # A large model soon learns a few dozen voices by heart.
+            examples = [
+                replace(each, speech=audio_augmentation.perturb_voice(each.speech, rng)) for each in examples
+            ]
+        return TuningBatch(
+            [channel.release(example.speech, rng) for example in examples],
+            [Waveform(example.speech.samples, RATE_HZ) for example in examples],
+            [example.words for example in examples],
+        )
+
+
+def _short_enough(briefing: Briefing) -> list[Utterance]:
+    kept = [utterance for utterance in briefing.train if utterance.sound.length <= _LONGEST_S * RATE_HZ]
+    left_out = len(briefing.train) - len(kept)
+    too_long = f"{left_out} of {len(briefing.train)} training recordings are over {_LONGEST_S} s"
+    if hours_of(kept) <= hours_of(briefing.train) / 2:
+        raise SpeechleakError(
+            f"{too_long}, which is most of the audio and too long to learn from. Give shorter spans with "
+            "start,end in a manifest."
+        )
+    if left_out:
+        briefing.remark(f"{too_long}, so their transcripts were not learnt from.")
+    return kept
+
+
+def _heard_s(seconds: float, words: int) -> float:
+    """About how long a recording is once padded."""
+    return max(seconds + 1, 8) if words > 1 else seconds + 0.5
+
+
+def _by_length(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
+    """Batches of like length, which need little padding. They hold no audio, so any corpus fits in memory."""
+    batches: list[list[Utterance]] = []
+    for utterance in sorted(utterances, key=lambda utterance: utterance.sound.length):
+        heard_s = _heard_s(utterance.sound.length / RATE_HZ, len(utterance.words))
+        if not batches or (len(batches[-1]) + 0.5) * heard_s > TUNING_SECONDS_A_STEP:
+            batches.append([])
+        batches[-1].append(utterance)
+    return batches

@@ -1,0 +1,176 @@
+"""`asr-tuned`: a pretrained recogniser, fine-tuned on the obfuscation."""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from speechleak.attackers.asr.data import TuningBatch, TuningData
+from speechleak.attackers.asr.feature_mapping import FeatureMapping
+from speechleak.attackers.asr.models import hub
+from speechleak.attackers.asr.pretrained import Asr, pad_batch
+from speechleak.attackers.effort import tuning_steps
+from speechleak.attackers.interface import Briefing
+from speechleak.attackers.validation import train_with_retry
+from speechleak.audio.releases import RATE_HZ, Release, Waveform
+from speechleak.base.seeds import fingerprint
+from speechleak.learning.accelerators import frozen, mixed_precision
+from speechleak.learning.optimisers import Muon, muon_and_adam
+from speechleak.learning.training import seed_torch, train
+from speechleak.metrics.vocabulary import Words
+
+_MAPPING_STEPS_A_STEP, _MAPPING_SHARE = 3, 0.15
+_MAPPING_BANDS = 120
+_DISTILLATION = 9
+_ENCODER_RATE, _FALLBACK_RATE = 2e-4, 2e-5
+
+_Tuned = tuple[nn.Module, FeatureMapping | None]
+
+
+class TunedAsr(Asr):
+    """Audio goes to the model as it is. Anything else passes a mapping, which first learns on its own.
+
+    Then mapping and encoder learn together: from the transcript, and from the states that the untouched
+    encoder has on the clean speech. The decoder stays as it is, and so keeps its knowledge of the language.
+    """
+
+    def __init__(
+        self, briefing: Briefing, model: str = hub.DEFAULT_MODEL, decode: str = "auto", steps: int = 0
+    ) -> None:
+        nearly_clean = briefing.channel.nearly_clean
+        self.data = TuningData(briefing)
+        self.steps = steps or tuning_steps(briefing.effort, len(self.data.batches), nearly_clean)
+        self.front_end, self.shape = self.data.sampler.fit_front_end(briefing.seed, _MAPPING_BANDS)
+        self.mapping: FeatureMapping | None = None
+        self.losses: list[float] = []
+        self.free_transcript = "anything" if nearly_clean else "words"
+        super().__init__(briefing, model, decode)
+
+    def frames(self, releases: Sequence[Release]) -> list[Tensor]:
+        if self.mapping:
+            return self.front_end.features(releases, self.briefing.device).rows()
+        return super().frames(releases)
+
+    def model_input(self, recordings: Sequence[Tensor], padded_length: int) -> Tensor:
+        if self.mapping:
+            return self.mapping(pad_batch(recordings, padded_length, 0))
+        return super().model_input(recordings, padded_length)
+
+    def prepare(self) -> None:
+        briefing, recogniser = self.briefing, self.recogniser
+        pretrained, mapping = recogniser.encoder, None
+        for name, part in recogniser.named_children():
+            if name != "encoder":
+                frozen(part, briefing.device)
+        if not self.front_end.reads_plain_audio:
+            mapping = self._trained_mapping()
+
+        def attempt(fallback: bool) -> tuple[_Tuned, float]:
+            tuned = recogniser.encoder, self.mapping = copy.deepcopy((pretrained, mapping))
+            self._tune(frozen(copy.deepcopy(pretrained), briefing.device), fallback)
+            return tuned, self._merit()
+
+        if briefing.channel.obfuscation.methods:
+            recogniser.encoder, self.mapping = train_with_retry(briefing, attempt)
+        else:  # The clean control is its own check.
+            self._tune(frozen(copy.deepcopy(pretrained), briefing.device), fallback=False)
+
+    @torch.no_grad()
+    def _merit(self) -> float:
+        """How much better two recordings fit their own transcripts than each other's, as Student's t.
+
+        Free transcripts would not show it: they are at chance long before nothing is heard any more.
+        """
+        recogniser, batch, gains = self.recogniser, self.data.examination(), []
+        for first in range(0, len(batch.releases) - 1, 2):
+            two = slice(first, first + 2)
+            pair, transcripts = self.frames(batch.releases[two]), batch.transcripts[two]
+            length = min(map(len, pair))  # Or the lengths alone would tell them apart.
+            with mixed_precision(self.briefing.device):
+                acoustics = self.model_input(
+                    [frames[:length] for frames in pair], self._padded_length(length, transcripts)
+                )
+                states = recogniser.encode(acoustics)[-1]
+                swapped, own = (recogniser.loss(side, transcripts) for side in (states.flip(0), states))
+            gains.append(float(swapped - own))
+        return float(np.sum(gains) / np.sqrt(len(gains) * np.var(gains) + 1e-12)) if len(gains) > 1 else 0
+
+    def _padded_length(self, frames: int, transcripts: Sequence[Words]) -> int:
+        return self.recogniser.padded_length(frames, "words" if max(map(len, transcripts)) > 1 else "a word")
+
+    def _key(self, *stage: object) -> str:
+        return self.briefing.key and fingerprint(self.briefing.key, stage, self.steps)
+
+    def _trained_mapping(self) -> FeatureMapping:
+        briefing = self.briefing
+        (acoustics,) = Asr.frames(self, [Waveform(briefing.train[0].samples(), RATE_HZ)])
+        seed_torch(briefing.seed, "restorer")
+        mapping = self.mapping = FeatureMapping(*self.shape, acoustics.shape[1]).to(briefing.device)
+
+        def loss_of(batch: TuningBatch) -> Tensor:
+            frames, clean = self.frames(batch.releases), Asr.frames(self, batch.clean)
+            padded_length = self.recogniser.padded_length(max(map(len, frames)), "a word")
+            with mixed_precision(briefing.device):
+                return (
+                    (self.model_input(frames, padded_length) - Asr.model_input(self, clean, padded_length))
+                    .abs()
+                    .mean()
+                )
+
+        train(
+            mapping,
+            muon_and_adam(mapping, 2e-3, 0.05),
+            self.data.excerpts,
+            loss_of,
+            steps=_MAPPING_STEPS_A_STEP * self.steps,
+            seed=(briefing.seed, "restorer"),
+            key=self._key("restorer"),
+            progress=lambda done: briefing.progress(_MAPPING_SHARE * done),
+        )
+        return mapping
+
+    def _tune(self, teacher: nn.Module, fallback: bool) -> None:
+        briefing, encoder = self.briefing, self.recogniser.encoder
+        weights = [value.requires_grad_() for name, value in encoder.named_parameters() if "pos" not in name]
+        rate = (_FALLBACK_RATE if briefing.channel.nearly_clean else _ENCODER_RATE) / (4 if fallback else 1)
+        optimisers = [
+            Muon([value for value in weights if value.ndim == 2], rate, weight_decay=0),
+            torch.optim.AdamW([value for value in weights if value.ndim != 2], rate, (0.9, 0.98), fused=True),
+        ]
+        student, share_done = nn.ModuleList([encoder]), 0.0
+        if self.mapping:
+            student.append(self.mapping)
+            optimisers += muon_and_adam(self.mapping, 5e-4, 0.05)
+            share_done = _MAPPING_SHARE
+        self.losses = train(
+            student,
+            optimisers,
+            self.data.transcribed,
+            lambda batch: self._loss(batch, teacher),
+            steps=self.steps,
+            seed=(briefing.seed, "tuning"),
+            key=self._key("tuning", fallback),
+            progress=lambda done: briefing.progress(share_done + (1 - share_done) * done),
+        )
+
+    def _loss(self, batch: TuningBatch, teacher: nn.Module) -> Tensor:
+        recogniser, obfuscation = self.recogniser, self.briefing.channel.obfuscation
+        in_step = self.mapping or (obfuscation.methods and obfuscation.keeps_time)
+        frames, before = self.frames(batch.releases), Asr.frames(self, batch.clean) if in_step else None
+        padded_length = self._padded_length(max(map(len, frames)), batch.transcripts)
+        with mixed_precision(self.briefing.device):
+            acoustics = self.model_input(frames, padded_length)
+            states = recogniser.encode(acoustics)
+            loss = recogniser.loss(states[-1], batch.transcripts)
+            if not before:
+                return loss
+            clean = Asr.model_input(self, before, padded_length)
+            with torch.no_grad():
+                wanted = recogniser.encode(clean, teacher)
+        distances = [
+            (got.float() - want).abs().mean() / want.float().abs().mean()
+            for got, want in zip(states[::-2], wanted[::-2], strict=True)
+        ]
+        return loss + _DISTILLATION * torch.stack(distances).mean() + (acoustics - clean).abs().mean()

@@ -1,0 +1,94 @@
+"""wav2vec 2.0 and its relatives, which spell out letters under CTC."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import AutoModelForCTC, AutoTokenizer
+
+from speechleak.attackers.asr.models.recogniser import Expected, Recogniser, rounded_up
+from speechleak.attackers.word_search import CANDIDATES, best_strings
+from speechleak.audio import spectra
+from speechleak.audio.releases import RATE_HZ, Spectrogram, Waveform
+from speechleak.audio.resynthesis import audible
+from speechleak.base.errors import SpeechleakError
+from speechleak.learning.accelerators import mixed_precision
+from speechleak.metrics.vocabulary import Words
+
+
+class Ctc(Recogniser):
+    longest_frames = 3000
+    silence = 0.0
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        model = AutoModelForCTC.from_pretrained(
+            folder, use_safetensors=True, dtype=torch.float32, layerdrop=0
+        )
+        self.convolutions, self.head = model.base_model.feature_extractor, model.lm_head
+        self.projection, self.encoder = model.base_model.feature_projection, model.base_model.encoder
+        self.tokenizer = AutoTokenizer.from_pretrained(folder)
+        self.letters = {letter.lower(): label for letter, label in self.tokenizer.get_vocab().items()}
+        self.blank, self.space = (
+            self.tokenizer.pad_token_id,
+            self.letters[self.tokenizer.word_delimiter_token],
+        )
+
+    def acoustics(self, releases: Sequence[Waveform | Spectrogram]) -> list[Tensor]:
+        """The output of the model's convolutions. They normalise over time, so each recording goes alone."""
+        return list(map(self._convolved, releases))
+
+    @torch.no_grad()
+    def _convolved(self, release: Waveform | Spectrogram) -> Tensor:
+        samples = spectra.pad(audible(release), 40, max(40, RATE_HZ // 10 - round(release.seconds * RATE_HZ)))
+        samples = (samples - samples.mean()) / max(samples.std(), 1e-12)
+        device = self.head.weight.device
+        with mixed_precision(device.type):
+            projected = self.projection(
+                self.convolutions(torch.from_numpy(samples).to(device)[None]).transpose(1, 2)
+            )
+        return (projected[0] if isinstance(projected, tuple) else projected)[0].float() / 8
+
+    def padded_length(self, frames: int, expected: Expected) -> int:
+        return rounded_up(frames)
+
+    def encode(self, acoustics: Tensor, encoder: nn.Module | None = None) -> list[Tensor]:
+        return [(encoder or self.encoder)(8 * acoustics)[0]]
+
+    def _log_probs(self, states: Tensor) -> Tensor:
+        return self.head(states).float().log_softmax(dim=-1).cpu()
+
+    def _spell(self, word: str) -> list[int]:
+        return [self.letters[letter] for letter in word if letter in self.letters]
+
+    def loss(self, states: Tensor, transcripts: Sequence[Words]) -> Tensor:
+        labels = [
+            [label for word in words for label in (*self._spell(word), self.space)] for words in transcripts
+        ]
+        return functional.ctc_loss(
+            self._log_probs(states).transpose(0, 1), torch.tensor([label for row in labels for label in row]),
+            torch.full((len(labels),), states.shape[1]), torch.tensor(list(map(len, labels))), self.blank,
+            zero_infinity=True,
+        ).to(states.device)  # fmt: skip
+
+    def transcribe(self, states: Tensor, seconds: Sequence[float]) -> list[str]:
+        return [self.tokenizer.decode(row).lower() for row in self._log_probs(states).argmax(dim=-1).tolist()]
+
+    def choose(self, states: Tensor, vocabulary: Words, counts: Sequence[int]) -> list[list[str]]:
+        if foreign := [word for word in vocabulary if not self._spell(word)]:
+            raise SpeechleakError(
+                f"This model has no letters for '{foreign[0]}'. Choose one for that language."
+            )
+        forms = [(word, word) for word in vocabulary] + [("zero", "oh")] * ("zero" in vocabulary)
+        spellings = [[label + 1 for label in self._spell(said)] for _, said in forms]
+        ranked = []
+        for log_probs, count in zip(self._log_probs(states).numpy(), counts, strict=True):
+            # The search's blank comes first, and stands for the space as well.
+            between = np.logaddexp(log_probs[:, self.blank], log_probs[:, self.space])
+            strings = best_strings(np.column_stack([between, log_probs]), spellings, count)
+            texts = (" ".join(forms[index][0] for index in string) for string, _ in strings)
+            ranked.append(list(dict.fromkeys(texts))[:CANDIDATES])
+        return ranked

@@ -1,0 +1,1 @@
+"""`convnet`: a small network that is trained from scratch on the obfuscation."""

@@ -1,0 +1,181 @@
+"""A study's corpora: opened, checked, and divided among training and testing."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import combinations, product
+from pathlib import Path
+
+from speechleak.auditing.planning.pairings import CorpusSummary, sources_of
+from speechleak.auditing.study import Study, reverberation_s
+from speechleak.base.errors import SpeechleakError, some
+from speechleak.corpora.conditions import Condition, Sounds
+from speechleak.corpora.corpus import Corpus, Utterance, hours_of
+from speechleak.corpora.sources import open_corpus
+from speechleak.corpora.splits import Split, shared_audio, splits, training_split, with_known_speakers
+from speechleak.corpora.survey import refuse, survey
+from speechleak.metrics.vocabulary import Vocabulary
+from speechleak.obfuscations.pipeline import Obfuscation
+
+
+def select(study: Study, source: str) -> tuple[Corpus, Vocabulary]:
+    """The part of a corpus that the study is about. Read speech that is only trained on is kept whole."""
+    corpus = open_corpus(source)
+    whole = source not in study.corpus and corpus.is_read_speech()
+    vocabulary = corpus.vocabulary(None if whole else study.words)
+    return corpus.saying(vocabulary), vocabulary
+
+
+def summary_of(corpus: Corpus, vocabulary: Vocabulary) -> CorpusSummary:
+    lengths = {len(utterance.words) for utterance in corpus.utterances}
+    read_speech = vocabulary.words is None
+    return CorpusSummary(
+        corpus.name,
+        read_speech,
+        1 in lengths and not read_speech,
+        max(lengths) > 1,
+        hours_of(corpus.utterances),
+    )
+
+
+def conditions_of(study: Study) -> list[Condition]:
+    noise = Sounds.read(Path(study.noise)) if study.noise else None
+    rooms = [
+        seconds if (seconds := reverberation_s(room)) is not None else Sounds.read(Path(room))
+        for room in study.room
+    ]
+    return [
+        Condition(noise, snr_db, room or None) for room, snr_db in product(rooms or [0.0], study.snr or [0])
+    ]
+
+
+class StudyCorpora:
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.notes: list[str] = []
+        self._corpora: dict[str, Corpus] = {}
+        self.vocabularies: dict[str, Vocabulary] = {}
+        problems: list[str] = []
+        for source in sources_of(study):
+            corpus, self.vocabularies[source] = select(study, source)
+            corpus, bad = survey(corpus, study.channel)
+            self._corpora[source] = self._with_releases(corpus, bad) if source in study.corpus else corpus
+            problems += bad
+        self.set_aside(problems)
+        self._check_words()
+        names = Counter(corpus.name for corpus in self._corpora.values())
+        for source, corpus in self._corpora.items():
+            if not corpus.utterances:
+                raise SpeechleakError(f"No usable recording is left in {corpus.name}.")
+            if names[corpus.name] > 1:
+                self._corpora[source] = replace(corpus, name=source)
+        self.summaries = {
+            source: summary_of(corpus, self.vocabularies[source]) for source, corpus in self._corpora.items()
+        }
+
+    def __getitem__(self, source: str) -> Corpus:
+        return self._corpora[source]
+
+    def set_aside(self, problems: Sequence[str]) -> None:
+        if not self.study.skip_bad:
+            refuse(problems)
+        self.notes += [f"Skipped: {problem}" for problem in problems]
+
+    def _with_releases(self, corpus: Corpus, problems: list[str]) -> Corpus:
+        """Without the utterances that a processed folder lacks; those join the problems."""
+        for folder in filter(None, (Obfuscation.parse(spec).folder for spec in self.study.obfuscation)):
+            if len(self.study.corpus) > 1 or self.study.noise or self.study.room:
+                raise SpeechleakError(
+                    f"{folder.describe()} matches one corpus as it is. Add noise or a room with "
+                    "`speechleak corpus export`."
+                )
+            found = [(utterance, folder.problem_with(utterance)) for utterance in corpus.utterances]
+            problems += [problem for _, problem in found if problem]
+            corpus = replace(
+                corpus, utterances=tuple(utterance for utterance, problem in found if not problem)
+            )
+        return corpus
+
+    def _check_words(self) -> None:
+        asked = Vocabulary.of(self.study.words).words if self.study.words else None
+        audited = [self.vocabularies[source] for source in self.study.corpus]
+        if missing := [word for word in asked or () if not any(word in vocabulary for vocabulary in audited)]:
+            raise SpeechleakError(
+                f"--words names {some(missing)}, which nobody says. `speechleak corpus info` lists the words."
+            )
+
+    def vocabulary(self, source: str, training: Sequence[str]) -> Vocabulary:
+        """The audited corpus's words that the training corpora have too."""
+        words = self.vocabularies[source].words
+        if words is not None:
+            words = tuple(
+                w for w in words if not training or any(w in self.vocabularies[other] for other in training)
+            )
+            if len(words) < 2:
+                names = " and ".join(
+                    dict.fromkeys(self._corpora[other].name for other in (source, *training))
+                )
+                raise SpeechleakError(
+                    f"An audit needs two or more sensitive words to tell apart; {names} can offer "
+                    f"{len(words)}."
+                )
+        return replace(Vocabulary.of(None, self.study.fuzzy_exceptions), words=words)
+
+    def folds(
+        self, source: str, training: Sequence[str], vocabulary: Vocabulary, trained_on: bool
+    ) -> list[Split]:
+        """Every attacker meets the same test speakers: all, unless some attacker trains on this corpus."""
+        study, corpus = self.study, self._corpora[source]
+        own = splits(corpus, study.seed, study.folds) if trained_on else [Split((), (), corpus.utterances)]
+        if source not in training:
+            own = [Split((), (), tuple(utterance for fold in own for utterance in fold.test))]
+        if study.known_speakers:
+            own = [with_known_speakers(fold, study.seed) for fold in own]
+        others = [training_split(self._corpora[other], study.seed) for other in training if other != source]
+        for other, split in zip((other for other in training if other != source), others, strict=True):
+            self._check_strangers(corpus, self._corpora[other], [u for fold in own for u in fold.test], split)
+        # Read speech teaches a recogniser whatever its words are.
+        taught = (
+            Vocabulary(None) if any(self.summaries[other].read_speech for other in training) else vocabulary
+        )
+        return [
+            self._without_copies(
+                Split(
+                    _saying([u for split in (fold, *others) for u in split.train if training], taught),
+                    _saying([u for split in (fold, *others) for u in split.validation], taught),
+                    _saying(fold.test, vocabulary),
+                )
+            )
+            for fold in own
+        ]
+
+    def _check_strangers(self, corpus: Corpus, other: Corpus, tested: list[Utterance], split: Split) -> None:
+        # Across layouts, equal names such as "01" are a coincidence.
+        shared = {u.speaker for u in tested} & {u.speaker for u in (*split.train, *split.validation)}
+        if shared and corpus.layout == other.layout:
+            raise SpeechleakError(
+                f"Speaker {some(sorted(shared))} is tested in {corpus.name} and trained on in {other.name}. "
+                "If these are different people, give them different names."
+            )
+
+    def _without_copies(self, split: Split) -> Split:
+        copies = [
+            pair
+            for split_key in combinations((split.train, split.validation, split.test), 2)
+            for pair in shared_audio(*split_key)
+        ]
+        self.set_aside(
+            [
+                f"{copy.path} is the same audio as {kept.path}, on the other side of the split."
+                for copy, kept in copies
+            ]
+        )
+        dropped = {id(copy) for copy, _ in copies}
+        train, validation = (
+            tuple(u for u in side if id(u) not in dropped) for side in (split.train, split.validation)
+        )
+        return Split(train, validation, split.test)
+
+
+def _saying(utterances: Iterable[Utterance], vocabulary: Vocabulary) -> tuple[Utterance, ...]:
+    return tuple(utterance for utterance in utterances if vocabulary.sensitive(utterance.words))

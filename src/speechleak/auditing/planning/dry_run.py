@@ -1,0 +1,104 @@
+"""What an audit would do, without downloading or training anything."""
+
+import math
+from dataclasses import dataclass, replace
+
+from speechleak.attackers.registry import AsrKind
+from speechleak.audio.files import seconds_of
+from speechleak.auditing.planning.corpora import select, summary_of
+from speechleak.auditing.planning.cost import seconds_for
+from speechleak.auditing.planning.pairings import (
+    CorpusSummary,
+    Pairing,
+    check_size,
+    make_pairings,
+    sources_of,
+    with_defaults,
+)
+from speechleak.auditing.study import Study
+from speechleak.corpora.downloads import DOWNLOADS, is_fetched
+from speechleak.corpora.sources import is_download
+from speechleak.corpora.splits import DEFAULT_FOLDS, splits
+from speechleak.corpora.trials import modality_name
+
+_SAMPLED_FILES = 40
+_TESTED_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class DryRun:
+    jobs: list[tuple[str, str, str, str, str, float]]
+    """Corpus, training corpus, attacker, obfuscation, modalities, and seconds on one core in all."""
+    downloads: list[str]
+    notes: list[str]
+
+
+def estimate(study: Study) -> DryRun:
+    check_size(study)
+    absent = [source for source in sources_of(study) if is_download(source) and not is_fetched(source)]
+    summaries = {
+        source: _expected(source) if source in absent else _sampled(study, source)
+        for source in sources_of(study)
+    }
+    study = with_defaults(study, summaries)
+    pairings, notes = make_pairings(study, summaries)
+    trained_on = {pairing.corpus for pairing in pairings if pairing.corpus in pairing.training}
+    folds = {
+        source: study.folds or (DEFAULT_FOLDS if source == "fsdd" else 1) if source in absent
+        else len(splits(select(study, source)[0], study.seed, study.folds))
+        for source in trained_on
+    }  # fmt: skip
+
+    def seconds(pairing: Pairing) -> float:
+        assert study.effort
+        count = folds.get(pairing.corpus, 1)
+        tested = summaries[pairing.corpus].hours * (
+            _TESTED_SHARE if pairing.corpus in trained_on and count == 1 else 1
+        )
+        trained = 0.75 * sum(summaries[source].hours for source in pairing.training)
+        count = count if pairing.corpus in pairing.training else 1
+        return (
+            count
+            * seconds_for(pairing, study.effort, trained, tested / count)
+            * len(study.snr or [0])
+            * len(study.room or [0])
+        )
+
+    jobs, tuned = [], set()
+    for pairing in pairings:
+        # A recogniser that is tuned on read speech serves every corpus.
+        model = (pairing.attacker, pairing.training, pairing.obfuscation)
+        again = isinstance(pairing.attacker.kind, AsrKind) and model in tuned
+        tuned.add(model)
+        cost = seconds(replace(pairing, training=()) if again else pairing)
+        jobs.append(
+            (
+                summaries[pairing.corpus].name,
+                "+".join(summaries[source].name for source in pairing.training),
+                str(pairing.attacker),
+                str(pairing.obfuscation),
+                " ".join(map(modality_name, pairing.modalities)),
+                cost,
+            )
+        )
+    models = dict.fromkeys(p.attacker.kind.model for p in pairings if isinstance(p.attacker.kind, AsrKind))
+    downloads = [
+        f"{source}: {DOWNLOADS[source].gigabytes:g} GB from {DOWNLOADS[source].url}" for source in absent
+    ]
+    return DryRun(
+        jobs, downloads + [f"the model {model}, unless it is already here" for model in models], notes
+    )
+
+
+def _expected(name: str) -> CorpusSummary:
+    read_speech = DOWNLOADS[name].read_speech
+    return CorpusSummary(name, read_speech, not read_speech, read_speech, DOWNLOADS[name].hours)
+
+
+def _sampled(study: Study, source: str) -> CorpusSummary:
+    corpus, vocabulary = select(study, source)
+    sample = corpus.utterances[:: math.ceil(len(corpus.utterances) / _SAMPLED_FILES)]
+    seconds = sum((utterance.end_s or seconds_of(utterance.path)) - utterance.start_s for utterance in sample)
+    return replace(
+        summary_of(corpus, vocabulary), hours=seconds / len(sample) * len(corpus.utterances) / 3600
+    )

@@ -1,0 +1,216 @@
+"""From a study to jobs. Whatever can be refused is refused here, before any training."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from speechleak.attackers.interface import Briefing
+from speechleak.attackers.registry import AsrKind, AttackerSpec
+from speechleak.audio.releases import RATE_HZ, Release, Spectrogram, Waveform
+from speechleak.auditing.planning.corpora import StudyCorpora, conditions_of
+from speechleak.auditing.planning.cost import seconds_for
+from speechleak.auditing.planning.pairings import Pairing, check_size, make_pairings, with_defaults
+from speechleak.auditing.results.records import Cell, Run, TrialResult
+from speechleak.auditing.running.jobs import AttackJob, Test, released
+from speechleak.auditing.study import Study
+from speechleak.base.cache import code_fingerprint
+from speechleak.base.errors import SpeechleakError, some
+from speechleak.base.seeds import fingerprint, seed_for
+from speechleak.corpora.conditions import Condition
+from speechleak.corpora.corpus import SYNTHETIC_NOTE, content_fingerprint, hours_of
+from speechleak.corpora.splits import Split
+from speechleak.corpora.trials import Chain, Modality, Trial, make_trials, modality_name
+from speechleak.metrics.vocabulary import Vocabulary
+from speechleak.obfuscations.channel import Channel
+from speechleak.obfuscations.pipeline import Obfuscation
+from speechleak.restorers.unshred.reassembly import check_block_count
+
+MOST_WORDS = 2000
+_LIBRARIES = ("speechleak", "numpy", "scipy", "soundfile", "soxr", "rapidfuzz", "torch", "transformers")
+_BOUNDARIES_MOVED = (
+    "the shuffle is wider than a word, so the original's boundaries mean nothing in the release"
+)
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}
+
+
+def software_fingerprint(*more_layers: str) -> str:
+    layers = ("base", "metrics", "audio", "corpora", "obfuscations", "attackers", "auditing", *more_layers)
+    return fingerprint(versions(), code_fingerprint(*layers))
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    """A run without its guesses, and the tests, one a fold, that will give them."""
+
+    empty: Run
+    channel: Channel
+    tests: list[Test]
+    source: str
+
+    def filled(self, outcomes: Mapping[str, Any]) -> Run:
+        guesses = (
+            TrialResult(trial.id, trial.speaker, " ".join(trial.words), tuple(ranked), unchanged)
+            for test in self.tests
+            for trial, ranked, unchanged in zip(
+                test.trials, outcomes[test.key]["guesses"], outcomes[test.key]["unchanged"], strict=True
+            )
+        )
+        remarks = dict.fromkeys(remark for test in self.tests for remark in outcomes[test.key]["remarks"])
+        return replace(self.empty, guesses=tuple(sorted(guesses)), remarks=tuple(remarks))
+
+
+class _SplitKey(NamedTuple):
+    """What decides who is trained on and who is tested: the arguments of `StudyCorpora.folds`."""
+
+    source: str
+    training: tuple[str, ...]
+    vocabulary: Vocabulary
+    trained_on: bool
+
+
+class Plan:
+    def __init__(self, study: Study) -> None:
+        check_size(study)
+        for entry in study.attacker or ():
+            entry.spec.kind.fingerprint()  # A model that cannot be had fails before a corpus is downloaded.
+        conditions = conditions_of(study)
+        self.corpora = StudyCorpora(study)
+        self.study = with_defaults(study, self.corpora.summaries)
+        pairings, self._notes = make_pairings(self.study, self.corpora.summaries)
+        self._trained_on = {pairing.corpus for pairing in pairings if pairing.corpus in pairing.training}
+        # Many pairings share their folds, trials and fingerprints.
+        self._folds, self._trials = cache(self.corpora.folds), cache(self._make_trials)
+        self._fingerprint = cache(lambda described: described.fingerprint())
+        self._content = cache(self._training_fingerprint)
+        self._tried: dict[Obfuscation, Release] = {}
+        self.attributes: dict[str, dict[str, dict[str, dict[str, str]]]] = {}
+        self.jobs: list[AttackJob] = []
+        self.runs: dict[Cell, PlannedRun] = {}
+        for condition in conditions:
+            for pairing in pairings:
+                self._add(pairing, condition)
+        if not self.runs:
+            raise SpeechleakError(f"There are no trials. {' '.join(self.notes)}")
+
+    @property
+    def notes(self) -> list[str]:
+        synthetic = any(self.corpora[source].synthetic for source in self.study.corpus)
+        return list(dict.fromkeys([*[SYNTHETIC_NOTE] * synthetic, *self._notes, *self.corpora.notes]))
+
+    def _add(self, pairing: Pairing, condition: Condition) -> None:
+        study, corpora = self.study, self.corpora
+        assert study.effort
+        vocabulary = self.corpora.vocabulary(pairing.corpus, pairing.training)
+        if len(vocabulary.words or ()) > MOST_WORDS:
+            raise SpeechleakError(
+                f"{len(vocabulary.words or ())} sensitive words are over the limit of {MOST_WORDS}."
+            )
+        device = fingerprint(software_fingerprint(), self._fingerprint(pairing.obfuscation))
+        channel = Channel(pairing.obfuscation, condition, device)
+        # On clean audio there is nothing to reassemble, so that control is the plain attacker's.
+        attacker = AttackerSpec(
+            pairing.attacker.kind, pairing.attacker.unshreds and bool(pairing.obfuscation.methods)
+        )
+        split_key = _SplitKey(
+            pairing.corpus, pairing.training, vocabulary, pairing.corpus in self._trained_on
+        )
+        corpus, seed = corpora[pairing.corpus], seed_for(study.seed, "attacker")
+        shaping = (
+            device, self._fingerprint(attacker.kind), attacker.unshreds, condition, study.effort, seed,
+            corpus.synthetic,
+        )  # fmt: skip
+        for number, fold in enumerate(self._folds(*split_key)):
+            key = fingerprint(shaping, self._content(split_key, number))
+            tests = []
+            for modality in pairing.modalities:
+                trials, content = self._trials(split_key, number, modality)
+                if trials and self._can_read(pairing, channel, trials):
+                    run = self._run(pairing, modality, vocabulary, channel)
+                    asked = (attacker.describe(full=True), vocabulary.words, modality, content)
+                    tests.append(Test(fingerprint(key, asked), trials, run.empty.cell.knowledge == "oracle"))
+                    run.tests.append(tests[-1])
+            if tests:
+                briefing = Briefing(
+                    vocabulary, channel, fold.train, fold.validation, study.effort, seed,
+                    key=key, built_in_voices_allowed=not corpus.synthetic,
+                )  # fmt: skip
+                label = f"{attacker} against {pairing.obfuscation} on {corpus.name}"
+                seconds = seconds_for(pairing, study.effort, hours_of(fold.train), hours_of(fold.test))
+                self.jobs.append(AttackJob(label, seconds, attacker, briefing, tuple(tests)))
+
+    def _training_fingerprint(self, split_key: _SplitKey, number: int) -> str:
+        fold: Split = self._folds(*split_key)[number]
+        source, training, vocabulary, _ = split_key
+        taught = {word for utterance in fold.train for word in utterance.words}
+        closed = training and not any(self.corpora.summaries[other].read_speech for other in training)
+        if closed and (untaught := [word for word in vocabulary.words or () if word not in taught]):
+            self._notes.append(
+                f"No training speaker says {some(untaught)}, so attackers on "
+                f"{self.corpora[source].name} cannot learn it."
+            )
+        return fingerprint(content_fingerprint(fold.train), content_fingerprint(fold.validation))
+
+    def _make_trials(
+        self, split_key: _SplitKey, number: int, modality: Modality
+    ) -> tuple[tuple[Trial, ...], str]:
+        folds: list[Split] = self._folds(*split_key)
+        trials = tuple(make_trials(folds[number].test, modality, self.study.seed))
+        corpus, name = self.corpora[split_key.source].name, modality_name(modality)
+        described = {trial.id: facts for trial in trials if (facts := trial.attributes)}
+        self.attributes.setdefault(corpus, {}).setdefault(name, {}).update(described)
+        speakers = {utterance.speaker for utterance in folds[number].test}
+        if too_few := len(speakers - {trial.speaker for trial in trials}):
+            fold = f" in fold {number + 1}" * (len(folds) > 1)
+            self._notes.append(
+                f"{name} on {corpus}: {too_few} of {len(speakers)} "
+                f"test speakers{fold} have too few clips and are left out."
+            )
+        return trials, content_fingerprint(folds[number].test)
+
+    def _can_read(self, pairing: Pairing, channel: Channel, trials: Sequence[Trial]) -> bool:
+        """Tries the obfuscation once if it is the user's own, which also shows its faults at once."""
+        kind, obfuscation = pairing.attacker.kind, pairing.obfuscation
+        if obfuscation.shred and pairing.attacker.unshreds:
+            longest = max(trials, key=lambda trial: sum(part.sound.length for part in trial.parts))
+            check_block_count(len(longest.speech().samples) / RATE_HZ, obfuscation.shred, RATE_HZ)
+        if obfuscation.runs_code or obfuscation.folder:
+            if obfuscation not in self._tried:
+                self._tried[obfuscation] = released(trials[0], channel)[1]
+            release = self._tried[obfuscation]
+            needs_sound = (
+                isinstance(kind, AsrKind)
+                and not kind.learns
+                and not isinstance(release, Waveform | Spectrogram)
+            )
+            if needs_sound or (pairing.attacker.unshreds and not isinstance(release, Waveform)):
+                self._notes.append(
+                    f"Left out: {pairing.attacker} on {obfuscation}, whose frames it cannot read."
+                )
+                return False
+        return True
+
+    def _run(
+        self, pairing: Pairing, modality: Modality, vocabulary: Vocabulary, channel: Channel
+    ) -> PlannedRun:
+        corpora, kind, shred = self.corpora, pairing.attacker.kind, pairing.obfuscation.shred
+        on_chains = isinstance(modality, Chain)
+        knowledge = "oracle" if kind.needs_boundaries and on_chains else kind.knowledge()
+        cell = Cell(
+            corpora[pairing.corpus].name, "+".join(corpora[source].name for source in pairing.training),
+            modality_name(modality), str(pairing.obfuscation), str(pairing.attacker), knowledge,
+            ", ".join(filter(None, [str(channel.condition), "known speakers" * self.study.known_speakers])),
+        )  # fmt: skip
+        invalid = (
+            _BOUNDARIES_MOVED
+            if knowledge == "oracle" and on_chains and shred and shred.scope != "word"
+            else ""
+        )
+        effort = "custom" if getattr(kind, "steps", 0) else str(self.study.effort)
+        empty = Run(cell, (), vocabulary, effort, corpora[pairing.corpus].synthetic, invalid)
+        return self.runs.setdefault(cell, PlannedRun(empty, channel, [], pairing.corpus))

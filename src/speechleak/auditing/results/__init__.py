@@ -1,0 +1,1 @@
+"""Stored guesses, and the figures and verdicts that follow from them."""

@@ -1,0 +1,114 @@
+"""What an audit finds, as plain data. Every figure is derived from this, without a model."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from speechleak.metrics.counts import TrialCounts, count
+from speechleak.metrics.figures import figure
+from speechleak.metrics.intervals import Estimate
+from speechleak.metrics.vocabulary import Vocabulary, Words
+from speechleak.obfuscations.pipeline import CLEAN
+
+METRICS = ("wer", "drer", "drer_fuzzy", "leak", "bag_leak", "string_top1", "string_top10")
+
+
+class Cell(NamedTuple):
+    """One attacker on one set of trials: the columns that name a row of results."""
+
+    corpus: str
+    train_corpus: str
+    modality: str
+    obfuscation: str
+    attacker: str
+    knowledge: str
+    condition: str = ""
+
+    @property
+    def control(self) -> "Cell":
+        return self._replace(obfuscation=CLEAN)
+
+    @property
+    def who(self) -> str:
+        """The attacker, with what sets it apart from itself in other rows."""
+        details = [f"from {self.train_corpus}"] * (self.train_corpus not in ("", self.corpus))
+        details += ["oracle"] * (self.knowledge == "oracle")
+        return f"{self.attacker} ({', '.join(details)})" if details else self.attacker
+
+
+class TrialResult(NamedTuple):
+    trial: str
+    speaker: str
+    reference: str
+    candidates: tuple[str, ...]
+    unchanged: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    cell: Cell
+    guesses: tuple[TrialResult, ...]
+    vocabulary: Vocabulary
+    effort: str
+    """`custom` where the attacker's steps were set by hand."""
+    synthetic: bool = False
+    invalid: str = ""
+    """Why this row says nothing, if so."""
+    remarks: tuple[str, ...] = ()
+    _figures: dict[str, Estimate] = field(default_factory=dict, compare=False, repr=False, init=False)
+
+    @cached_property
+    def speakers(self) -> list[str]:
+        return [guessed.speaker for guessed in self.guesses]
+
+    @cached_property
+    def words(self) -> tuple[list[Words], list[list[Words]]]:
+        """References and candidates, normalised."""
+        texts = {text for guessed in self.guesses for text in guessed.candidates}
+        normalised = {text: self.vocabulary.normalise(text) for text in texts}
+        references = [tuple(guessed.reference.split()) for guessed in self.guesses]
+        return references, [[normalised[text] for text in guessed.candidates] for guessed in self.guesses]
+
+    @cached_property
+    def counts(self) -> TrialCounts:
+        return count(*self.words, self.vocabulary)
+
+    @property
+    def string_length(self) -> int:
+        """The most sensitive words in any trial."""
+        return int(self.counts.out_of["leak"].max())
+
+    @property
+    def unchanged_share(self) -> float:
+        return 100 * float(np.mean([guessed.unchanged for guessed in self.guesses]))
+
+    def __getitem__(self, metric: str) -> Estimate:
+        if metric not in self._figures:
+            self._figures[metric] = figure(metric, self.counts, self.speakers)
+        return self._figures[metric]
+
+
+@dataclass(frozen=True)
+class UtilityResult:
+    """One measure of what a release is still good for."""
+
+    obfuscation: str
+    measure: str
+    value: float
+    ci_low: float | None
+    ci_high: float | None
+    data: str
+
+
+@dataclass(frozen=True)
+class Example:
+    """One trial's audio, as names of files in the audit folder's `examples`."""
+
+    corpus: str
+    modality: str
+    obfuscation: str
+    condition: str
+    trial: str
+    files: dict[str, str]

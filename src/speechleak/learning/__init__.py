@@ -1,0 +1,1 @@
+"""What every trained model shares: sampling, augmentation, features, layers and the training loop."""

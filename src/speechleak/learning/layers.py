@@ -1,0 +1,79 @@
+"""The residual network over time that every model here is made of."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def within(lengths: Tensor, frames: int) -> Tensor:
+    """Batch × frames × 1: true inside each sequence."""
+    return (torch.arange(frames, device=lengths.device) < lengths[:, None])[..., None]
+
+
+class Block(nn.Module):
+    """A dilated convolution of width 3, written as a matrix product, which CPUs run fastest."""
+
+    def __init__(self, width: int, dilation: int) -> None:
+        super().__init__()
+        self.dilation = dilation
+        self.norm = nn.LayerNorm(width)
+        self.mix = nn.Linear(3 * width, width)
+        self.out = nn.Linear(width, width)
+        nn.init.zeros_(self.out.weight)
+
+    def forward(self, frames: Tensor, inside: Tensor | float = 1.0) -> Tensor:
+        # Zeros beyond each sequence make its result independent of the batch around it.
+        now = (self.norm(frames) * inside).to(frames.dtype)
+        around = functional.pad(now, (0, 0, self.dilation, self.dilation))
+        context = torch.cat([around[:, : now.shape[1]], now, around[:, 2 * self.dilation :]], dim=-1)
+        return frames + self.out(functional.silu(self.mix(context)))
+
+
+class FrequencyConvolution(nn.Module):
+    """Filters that slide along frequency, and so see a formant or harmonic alike in any voice."""
+
+    def __init__(self, layers: int, bands: int, width: int) -> None:
+        super().__init__()
+        self.filters = nn.Sequential(
+            nn.Conv2d(2 * layers, 16, (4, 5), (Trunk.STRIDE, 2), (1, 2)), nn.ReLU(),
+            nn.Conv2d(16, 32, 3, (1, 2), 1), nn.ReLU(),
+        )  # fmt: skip
+        self.gather = nn.Linear(32 * -(-bands // 4), width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        # Beside each level, its distance from the mean of the loud frames: the microphone drops out of that.
+        loud = (features.amax(dim=(2, 3), keepdim=True) - 1.5).clamp(0, 1)
+        mean = (features * loud).sum(dim=1, keepdim=True) / loud.sum(dim=1, keepdim=True).clamp(min=1e-3)
+        planes = torch.cat([features / 2, (features - mean) * loud * 2], dim=2).transpose(1, 2)
+        # Channels last is faster, but its backward pass has failed on Apple's GPUs (PyTorch issue 140902).
+        layout = torch.contiguous_format if planes.is_mps else torch.channels_last
+        found = self.filters(planes.contiguous(memory_format=layout))
+        return 3 * self.gather(found.permute(0, 2, 3, 1).flatten(2))
+
+
+class Trunk(nn.Module):
+    """From a front end's features to one vector every 40 ms."""
+
+    STRIDE = 2
+
+    def __init__(
+        self, layers: int, bands: int, *, spectral: bool, width: int, dilations: Sequence[int]
+    ) -> None:
+        super().__init__()
+        self.direct = nn.Linear(self.STRIDE * layers * bands, width)
+        self.sliding = FrequencyConvolution(layers, bands, width) if spectral else None
+        self.blocks = nn.ModuleList(Block(width, dilation) for dilation in dilations)
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """The vectors, and which of them lie inside their sequence."""
+        batch, count = len(features), features.shape[1] // self.STRIDE
+        inside = within(-(-lengths // self.STRIDE), count)
+        frames = self.direct(features.reshape(batch, count, -1) - 1)
+        if self.sliding:
+            frames = frames + self.sliding(features)
+        for block in self.blocks:
+            frames = block(frames, inside)
+        return self.norm(frames), inside

@@ -1,0 +1,1 @@
+"""What brings a release nearer to the clean speech, from the release and public settings alone."""

@@ -1,0 +1,70 @@
+"""From a shredded release to audio in its likeliest order."""
+
+from pathlib import Path
+
+import numpy as np
+
+from speechleak.audio.files import read_chunks, seconds_of, write_release
+from speechleak.audio.releases import Array, Waveform, join, mono, with_values
+from speechleak.base.errors import SpeechleakError
+from speechleak.obfuscations.method import in_multiples, in_samples
+from speechleak.obfuscations.protect import check_apart
+from speechleak.obfuscations.shred import Shred
+from speechleak.restorers.unshred.grid import SEARCHED_S, cuts, estimate_block_ms
+from speechleak.restorers.unshred.joins import likely_joins
+from speechleak.restorers.unshred.tour import best_order
+
+MOST_BLOCKS = 10_000
+"""In one shuffle. Time grows with their square."""
+
+
+def check_block_count(seconds: float, shred: Shred, rate_hz: int) -> None:
+    samples = min(seconds * rate_hz, shred.buffer_samples(rate_hz) or np.inf)
+    if (count := int(samples / in_samples(shred.block_ms, rate_hz))) > MOST_BLOCKS:
+        raise SpeechleakError(
+            f"{count} blocks of {shred.block_ms:g} ms in one shuffle are over the limit of {MOST_BLOCKS} to "
+            "reassemble. If the device shuffles within a buffer, give its scope."
+        )
+
+
+def unshred_file(source: Path, target: Path, block_ms: float | None, scope: str) -> float:
+    """Returns the block length, which is estimated if none is given."""
+    check_apart(source, target)
+    first = next(read_chunks(source))
+    if block_ms is None:
+        block_ms = estimate_block_ms(
+            join(read_chunks(source, 0, min(seconds_of(source), SEARCHED_S))), seconds_of(source)
+        )
+    shred = Shred(block_ms, scope)
+    check_block_count(seconds_of(source), shred, first.rate_hz)
+    chunks = (chunk.samples for chunk in read_chunks(source))
+    buffer = shred.buffer_samples(first.rate_hz)
+    pieces = in_multiples(chunks, buffer) if buffer else [np.concatenate(list(chunks))]
+    write_release(target, (unshred(with_values(first, piece), block_ms, scope) for piece in pieces))
+    return block_ms
+
+
+def unshred(release: Waveform, block_ms: float | None = None, scope: str = "recording") -> Waveform:
+    """Every sample of the release, in the order that joins best. Only the public settings are used."""
+    shred = Shred(estimate_block_ms(release, release.seconds) if block_ms is None else block_ms, scope)
+    if shred.scope == "word":
+        raise SpeechleakError(
+            "Under scope=word nobody knows where a shuffle starts. Reassemble each word on its own."
+        )
+    check_block_count(release.seconds, shred, release.rate_hz)
+    block = in_samples(shred.block_ms, release.rate_hz)
+    buffer = shred.buffer_samples(release.rate_hz) or len(release.samples)
+    shuffles = (release.samples[start : start + buffer] for start in range(0, len(release.samples), buffer))
+    return with_values(release, np.concatenate([_reassemble(samples, block) for samples in shuffles]))
+
+
+def _reassemble(samples: Array, block: int) -> Array:
+    if len(samples) <= block:
+        return samples
+    # Where the breaks leave the short block in doubt, the cut that reassembles best decides.
+    attempts = [
+        (*best_order(likely_joins(list(map(mono, blocks))), short), blocks)
+        for blocks, short in cuts(samples, block)
+    ]
+    order, _, blocks = max(attempts, key=lambda attempt: attempt[1])
+    return np.concatenate([blocks[index] for index in order])
