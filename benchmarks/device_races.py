@@ -11,7 +11,7 @@ from speechleak.attackers.asr.finetuned import TunedAsr
 from speechleak.attackers.asr.pretrained import Asr
 from speechleak.attackers.convnet.attacker import ConvNet
 from speechleak.attackers.interface import Briefing, Intercept
-from speechleak.auditing.running.execution import cores
+from speechleak.auditing.running.execution import threads_for
 from speechleak.auditing.running.jobs import released
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.splits import splits
@@ -42,7 +42,7 @@ def accelerator(data):
         return Briefing(vocabulary, channel, split.train, split.validation[:40], "quick", 0, where)
 
     def drer(attacker, channel):
-        guesses = [ranked[0] for ranked in attacker.guess(intercepts[channel])]
+        guesses = [ranked[0].text for ranked in attacker.guess(intercepts[channel])]
         return speechleak.score([" ".join(trial.words) for trial in trials], guesses).drer.value
 
     def agree(ours, theirs):
@@ -62,7 +62,7 @@ def accelerator(data):
         return drer(attacker(briefing(smoothed, where), steps=steps), smoothed)
 
     def as_a_job(run, uses_all_cores, where):
-        with on_threads(cores() if uses_all_cores and where == "cpu" else 1):
+        with on_threads(threads_for(uses_all_cores, where)):
             return run(where)
 
     same_features = partial(np.testing.assert_allclose, atol=0.01)

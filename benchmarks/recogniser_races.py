@@ -54,7 +54,7 @@ def recognising(data):
             for c, t in zip(clips, trials, strict=True)
         ]
         guesses, ours_s = timed(lambda: ours.guess(intercepts), 2)  # noqa: B023
-        our_drer = speechleak.score(references, [ranked[0] for ranked in guesses]).drer.value
+        our_drer = speechleak.score(references, [ranked[0].text for ranked in guesses]).drer.value
         for (peer, target), transcribe in peers.items():
             transcribe([np.copy(clips[0])])
             texts, theirs_s = timed(lambda: transcribe(clips), 1)  # noqa: B023

@@ -1,24 +1,19 @@
-import csv
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-import soundfile
+from helpers import ROOT, WORDS, write, write_csv
 from hypothesis import settings
 
+from speechleak.attackers import effort
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.survey import survey
 from speechleak.metrics.vocabulary import Vocabulary
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
-
-ROOT = Path(__file__).parent.parent
-WORDS = ("zero", "one", "five", "six")
-TINY_WHISPER = "openai/whisper-tiny"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -56,8 +51,6 @@ def voices(_own_cache):
 @pytest.fixture(scope="session")
 def speech(voices):
     """A few seconds of connected digits."""
-    import numpy as np
-
     return np.concatenate([u.samples() for u in voices if u.speaker == "piper-ljspeech-100"][::4])
 
 
@@ -72,58 +65,42 @@ def small_corpus(voices, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def wide_corpus(voices, tmp_path_factory):
+    """Four words by 15 training and 40 test speakers: enough that a verdict can be "no leak found"."""
+    folder = tmp_path_factory.mktemp("corpora") / "wide"
+    speakers = sorted({u.speaker for u in voices})
+    rows = []
+    for number, u in enumerate(voices):
+        if u.text in WORDS:
+            write(folder / f"{number}.wav", np.pad(u.samples(), (2000, 16000))[:16000])
+            split = "test" if speakers.index(u.speaker) % 11 > 2 else "train"
+            rows.append({"path": f"{number}.wav", "speaker": u.speaker, "text": u.text, "split": split})
+    return write_csv(folder / "manifest.csv", rows).parent
+
+
+@pytest.fixture
+def standard_effort(tmp_path, monkeypatch, empty_cache, _in_scratch_folder):
+    """Makes standard effort few steps, in workers too. With `steps=` no verdict could vouch for anything."""
+
+    def set_steps(steps):
+        monkeypatch.setattr(effort, "convnet_steps", lambda *_: steps)
+        (tmp_path / "site").mkdir()
+        (tmp_path / "site/sitecustomize.py").write_text(
+            f"from speechleak.attackers import effort\neffort.convnet_steps = lambda *_: {steps}"
+        )
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"), prepend=os.pathsep)
+
+    return set_steps
+
+
 @pytest.fixture
 def own_corpus(small_corpus, tmp_path):
     return Path(shutil.copytree(small_corpus, tmp_path / "own"))
 
 
-def write(path, samples, rate=16000, **options):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    soundfile.write(path, samples, rate, **options)
-    return path
-
-
-def manifest_rows(folder):
-    return [
-        {
-            "path": path.relative_to(folder).as_posix(),
-            "speaker": path.stem.partition("_")[0],
-            "text": path.parent.name,
-        }
-        for path in sorted(folder.glob("*/*.wav"))
-    ]
-
-
-def write_csv(path, rows):
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
-
-
-def read_csv(path):
-    with Path(path).open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
-def command(*arguments):
-    return [sys.executable, "-m", "speechleak", *map(str, arguments)]
-
-
-def cli(*arguments, status=0, **options):
-    """Run the command. A user's mistake must give status 2 and no traceback."""
-    done = subprocess.run(command(*arguments), capture_output=True, text=True, timeout=900, **options)
-    assert done.returncode == status, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr, done.stderr
-    return done.stdout if status == 0 else done.stderr
-
-
-def figure(audit, metric, **where):
-    (run,) = (run for cell, run in audit.runs.items() if all(getattr(cell, k) == v for k, v in where.items()))
-    return run[metric]
-
-
-def verdict(audit, obfuscation, modality="recorded"):
-    (found,) = (v for v in audit.verdicts if (v.obfuscation, v.modality) == (obfuscation, modality))
-    return found
+@pytest.fixture
+def log(tmp_path, monkeypatch, empty_cache):
+    monkeypatch.setenv("JOB_LOG", str(tmp_path / "jobs.log"))
+    (tmp_path / "jobs.log").touch()
+    return tmp_path / "jobs.log"

@@ -1,7 +1,8 @@
-"""Attackers and devices that test the audit itself."""
+"""Attackers and obfuscations that test the audit itself."""
 
 import gc
 import hashlib
+import multiprocessing
 import os
 import time
 from dataclasses import replace
@@ -56,6 +57,9 @@ class Logged(Deaf):
         super().__init__(briefing)
         with Path(os.environ["JOB_LOG"]).open("a") as log:
             print(os.getpid(), briefing.channel.obfuscation, file=log)
+        parent = os.getppid()
+        if "Loky" in multiprocessing.current_process().name:
+            os.getppid = lambda: parent  # As on Windows, where it outlives the parent.
         hold = Path(os.environ["JOB_LOG"]).with_suffix(".hold")
         while hold.exists() and hold.read_text() == str(briefing.channel.obfuscation):
             time.sleep(0.05)
@@ -101,3 +105,15 @@ class Snoop(Deaf):
             closure = [cell.cell_contents for cell in getattr(thing, "__closure__", None) or ()]
             waiting += closure if callable(thing) and hasattr(thing, "__code__") else gc.get_referents(thing)
         return super().guess(intercepts)
+
+
+class Scored(Deaf):
+    def __init__(self, briefing, first=-0.123456789, second=-np.inf):
+        self.ranked = list(map(speechleak.Candidate, briefing.vocabulary.words, (first, second)))
+
+    def guess(self, intercepts):
+        return [self.ranked] * len(intercepts)
+
+
+def not_a_number(briefing):
+    return Scored(briefing, float("nan"))

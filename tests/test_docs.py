@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT, write
+from helpers import ROOT, write
 
 from speechleak.attackers import effort
 from speechleak.auditing.running import execution
@@ -32,8 +32,8 @@ def readers_folder(small_corpus, speech, empty_cache, monkeypatch):
     Path("hyp.txt").write_text("a 12\nb\n")
     monkeypatch.setattr(execution, "cores", lambda: 1)
     monkeypatch.setattr(effort, "_CONVNET", dict.fromkeys(effort._CONVNET, 10))
-    monkeypatch.setattr("speechleak.attackers.convnet.data._EXAMINED_RECORDINGS", 10)
-    monkeypatch.setattr("speechleak.attackers.convnet.data._EXAMINED_CHAINS", 5)
+    monkeypatch.setattr("speechleak.attackers.validation._RECORDINGS", 10)
+    monkeypatch.setattr("speechleak.attackers.validation._CHAINS", 5)
     for measure in (activity, events, speakers):
         monkeypatch.setattr(measure, "_STEPS", 3)
 

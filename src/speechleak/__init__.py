@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from speechleak.api import audit as audit
     from speechleak.api import merge_audits as merge_audits
     from speechleak.attackers.interface import Briefing as Briefing
+    from speechleak.attackers.interface import Candidate as Candidate
     from speechleak.attackers.interface import Intercept as Intercept
     from speechleak.audio.files import read_release as read_release
     from speechleak.audio.releases import Features as Features
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that the command starts at once.
 _HOMES = {
     "api": ("audit", "merge_audits"),
-    "attackers.interface": ("Briefing", "Intercept"),
+    "attackers.interface": ("Briefing", "Candidate", "Intercept"),
     "restorers.unshred.reassembly": ("unshred",),
     "audio.files": ("read_release",),
     "audio.releases": ("Features", "Spectrogram", "Waveform"),

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from numbers import Real
+from typing import Literal, Protocol, runtime_checkable
 
 from speechleak.audio.releases import Release
+from speechleak.base.errors import SpeechleakError
 from speechleak.corpora.corpus import Utterance
 from speechleak.corpora.trials import Boundaries, Modality
 from speechleak.metrics.vocabulary import Vocabulary
@@ -12,8 +14,21 @@ from speechleak.obfuscations.channel import Channel
 
 Effort = Literal["quick", "standard", "thorough"]
 Knowledge = Literal["ignorant", "informed", "oracle"]
-Guess = str | Sequence[str]
+_ROUNDING = 1e-4
+
+
+@dataclass(frozen=True)
+class Candidate:
+    text: str
+    log_probability: float | None = None
+    """The natural logarithm of the probability that the attacker's model gives this text."""
+
+
+Guess = str | Candidate | Sequence[str | Candidate]
 """A transcript, or several with the likeliest first."""
+
+CANDIDATES = 10
+"""The most that count in one guess."""
 
 
 @dataclass(frozen=True)
@@ -55,3 +70,26 @@ class Attacker(Protocol):
 
     def guess(self, intercepts: Sequence[Intercept]) -> Iterable[Guess]:
         """One guess an intercept, in their order."""
+
+
+@runtime_checkable
+class ScoringAttacker(Attacker, Protocol):
+    def score(self, intercepts: Sequence[Intercept], texts: Sequence[Sequence[str]]) -> Iterable[list[float]]:
+        """For each intercept, the log-probability of each of its texts, as a candidate would carry it."""
+
+
+def candidates_of(guess: object) -> list[Candidate]:
+    """Any attacker's guess, checked."""
+    ranked = [guess] if isinstance(guess, str | Candidate) else guess
+    given = ranked if isinstance(ranked, Sequence) else ()
+    candidates = [each if isinstance(each, Candidate) else Candidate(each) for each in given[:CANDIDATES]]
+    if not candidates or not all(isinstance(candidate.text, str) for candidate in candidates):
+        raise SpeechleakError(
+            f"It guessed {guess!r}. A guess is a string or a Candidate, or a list of them with the "
+            "likeliest first."
+        )
+    for candidate in candidates:
+        value = candidate.log_probability
+        if value is not None and not (isinstance(value, Real) and float(value) < _ROUNDING):
+            raise SpeechleakError(f"It gave {candidate}. A log-probability is a number, and at most 0.")
+    return candidates

@@ -8,7 +8,7 @@ import scipy.fft
 import torch
 from torch import Tensor, nn
 
-from speechleak.attackers.interface import Briefing, Guess, Intercept, OracleIntercept
+from speechleak.attackers.interface import Briefing, Candidate, Guess, Intercept, OracleIntercept
 from speechleak.attackers.word_search import likeliest_choices
 from speechleak.audio import spectra
 from speechleak.audio.releases import Array, Features, Release, Spectrogram, Waveform
@@ -123,12 +123,26 @@ class MfccDnn:
         return classifier
 
     def guess(self, intercepts: Sequence[Intercept]) -> Iterator[Guess]:
-        for intercept in intercepts:
-            spans = intercept.boundaries if isinstance(intercept, OracleIntercept) else None
-            modality = intercept.modality
-            rows = torch.from_numpy(statistics(intercept.release, spans)).float()
-            form = Single(gap=modality.gap) if isinstance(modality, Chain) else modality
-            classifier = self.classifier(form, spans is not None, rows.shape[1])
-            with torch.no_grad():
-                log_probs = classifier(rows).log_softmax(dim=1).numpy()
-            yield [" ".join(self.words[index] for index in string) for string in likeliest_choices(log_probs)]
+        text_of = self.briefing.vocabulary.text_of
+        for log_probs in map(self._log_probs, intercepts):
+            yield [Candidate(text_of(string), score) for string, score in likeliest_choices(log_probs)]
+
+    def score(self, intercepts: Sequence[Intercept], texts: Sequence[Sequence[str]]) -> Iterator[list[float]]:
+        vocabulary = self.briefing.vocabulary
+        for log_probs, asked in zip(map(self._log_probs, intercepts), texts, strict=True):
+            yield [
+                float(log_probs[range(len(string)), string].sum())
+                if len(string) == len(log_probs)
+                else -np.inf
+                for string in (vocabulary.indices(vocabulary.normalise(text)) for text in asked)
+            ]
+
+    def _log_probs(self, intercept: Intercept) -> Array:
+        """Positions × words."""
+        spans = intercept.boundaries if isinstance(intercept, OracleIntercept) else None
+        modality = intercept.modality
+        rows = torch.from_numpy(statistics(intercept.release, spans)).float()
+        form = Single(gap=modality.gap) if isinstance(modality, Chain) else modality
+        classifier = self.classifier(form, spans is not None, rows.shape[1])
+        with torch.no_grad():
+            return classifier(rows).log_softmax(dim=1).numpy()

@@ -4,16 +4,20 @@ import importlib
 from dataclasses import asdict, dataclass
 from typing import ClassVar, Literal, get_args
 
+from speechleak.attackers import effort as efforts
 from speechleak.attackers.asr.models import hub
-from speechleak.attackers.interface import Attacker, Briefing, Knowledge
-from speechleak.attackers.restoring import Reassembling
+from speechleak.attackers.interface import Attacker, Briefing, Effort, Knowledge
+from speechleak.attackers.restoring import Restoring
 from speechleak.base import specs
 from speechleak.base.errors import SpeechleakError, unknown
 from speechleak.base.plugins import Plugin
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import file_stamp, visible_files
+from speechleak.obfuscations.pipeline import Obfuscation
+from speechleak.restorers.interface import NamedRestorer
+from speechleak.restorers.registry import RESTORERS
 
-UNSHRED = "unshred+"
+_WORDS_AN_HOUR = 4500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,13 +31,32 @@ class Kind:
     reads_sentences: ClassVar[bool] = False
     """It can learn from, and transcribe, words outside any list."""
     needs_boundaries: ClassVar[bool] = False
+    reads_any_frames: ClassVar[bool] = True
+    """Beside audio and spectrograms, it takes frames of an unknown kind."""
+    strong: ClassVar[bool] = True
+    """Its failure can be evidence of privacy."""
     uses_all_cores: ClassVar[bool] = False
+    runs_code: ClassVar[bool] = False
+
+    @property
+    def custom_steps(self) -> int:
+        """Training steps that were set by hand; 0 leaves them to the effort."""
+        return 0
+
+    @property
+    def models(self) -> list[str]:
+        """The pretrained models that it needs."""
+        return []
+
+    def seconds(self, effort: Effort, train_hours: float, attacked_hours: float, nearly_clean: bool) -> float:
+        """Roughly what its model takes on one core of a laptop."""
+        return 0
 
     def describe(self, *, full: bool = False) -> str:
         return specs.describe(self.name, self, full=full)
 
     def fingerprint(self) -> str:
-        """Of what shapes its training. Fails if the attacker cannot be had."""
+        """Of all that its training depends on. Fails if the attacker cannot be had."""
         return self.describe(full=True)
 
     def knowledge(self) -> Knowledge:
@@ -49,15 +72,29 @@ class MfccDnnKind(Kind):
     name = "mfcc-dnn"
     implementation = "mfcc_dnn.MfccDnn"
     needs_boundaries = True
+    strong = False
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConvNetKind(Kind):
+class SteppedKind(Kind):
     steps: int = 0
-    """0 leaves them to the effort."""
 
+    def __post_init__(self) -> None:
+        if self.steps < 0:
+            raise SpeechleakError("Steps cannot be negative.")
+
+    @property
+    def custom_steps(self) -> int:
+        return self.steps
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConvNetKind(SteppedKind):
     name = "convnet"
     implementation = "convnet.attacker.ConvNet"
+
+    def seconds(self, effort: Effort, train_hours: float, attacked_hours: float, nearly_clean: bool) -> float:
+        return 0.035 * (self.steps or efforts.convnet_steps(effort, round(train_hours * _WORDS_AN_HOUR)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +106,15 @@ class AsrKind(Kind):
     implementation = "asr.pretrained.Asr"
     learns = False
     reads_sentences = True
+    reads_any_frames = False
     uses_all_cores = True
+
+    @property
+    def models(self) -> list[str]:
+        return [self.model]
+
+    def seconds(self, effort: Effort, train_hours: float, attacked_hours: float, nearly_clean: bool) -> float:
+        return attacked_hours * (500 if self.decode == "open" else 90)
 
     def fingerprint(self) -> str:
         return fingerprint(
@@ -78,12 +123,18 @@ class AsrKind(Kind):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TunedAsrKind(AsrKind):
-    steps: int = 0
-
+class TunedAsrKind(SteppedKind, AsrKind):
     name = "asr-tuned"
     implementation = "asr.finetuned.TunedAsr"
     learns = True
+    reads_any_frames = True
+
+    def seconds(self, effort: Effort, train_hours: float, attacked_hours: float, nearly_clean: bool) -> float:
+        steps_a_pass = round(train_hours * 3600 / efforts.TUNING_SECONDS_A_STEP)
+        return (
+            3.6 * (self.steps or efforts.tuning_steps(effort, steps_a_pass, nearly_clean))
+            + 90 * attacked_hours
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +142,7 @@ class UsersKind(Kind):
     plugin: Plugin
 
     name = "your own"
+    runs_code = True
     reads_sentences = True
 
     def describe(self, *, full: bool = False) -> str:
@@ -115,32 +167,42 @@ KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (MfccDnnKind, ConvNe
 @dataclass(frozen=True)
 class AttackerSpec:
     kind: Kind
-    unshreds: bool = False
+    restorer: type[NamedRestorer] | None = None
 
     @classmethod
     def parse(cls, spec: str) -> "AttackerSpec":
         """Runs no user's code."""
         prefix, plus, rest = spec.partition("+")
-        unshreds = bool(plus) and prefix.strip().lower() + plus == UNSHRED
-        own = rest if unshreds else spec
+        restorer = RESTORERS.get(prefix.strip().lower()) if plus else None
+        own = rest if restorer else spec
         name, items = specs.split(own)
         try:
             if name.lower() in KINDS:
-                kind = specs.build(KINDS[name.lower()], items)
-                if getattr(kind, "steps", 0) < 0:
-                    raise SpeechleakError("Steps cannot be negative.")
-                return cls(kind, unshreds)
+                return cls(specs.build(KINDS[name.lower()], items), restorer)
             if plugin := Plugin.parse(own):
-                return cls(UsersKind(plugin=plugin), unshreds)
-            raise unknown("attacker", name, [*KINDS, *(UNSHRED + known for known in KINDS)])
+                return cls(UsersKind(plugin=plugin), restorer)
+            raise unknown(
+                "attacker", name, [*KINDS, *(f"{one}+{known}" for one in RESTORERS for known in KINDS)]
+            )
         except SpeechleakError as error:
             raise SpeechleakError(f"Attacker '{spec}': {error}") from error
 
     def __str__(self) -> str:
         return self.describe()
 
+    @property
+    def prefix(self) -> str:
+        return f"{self.restorer.name}+" if self.restorer else ""
+
     def describe(self, *, full: bool = False) -> str:
-        return UNSHRED * self.unshreds + self.kind.describe(full=full)
+        return self.prefix + self.kind.describe(full=full)
+
+    def restorer_against(self, obfuscation: Obfuscation) -> NamedRestorer | str | None:
+        """Its restorer, or why that does not suit. Clean audio needs none."""
+        return self.restorer.against(obfuscation) if self.restorer and obfuscation.methods else None
 
     def build(self, briefing: Briefing) -> Attacker:
-        return Reassembling(briefing, self.kind.build) if self.unshreds else self.kind.build(briefing)
+        restorer = self.restorer_against(briefing.channel.obfuscation)
+        if isinstance(restorer, str):
+            raise SpeechleakError(f"{self} cannot be run {restorer}.")
+        return Restoring(briefing, restorer, self.kind.build) if restorer else self.kind.build(briefing)

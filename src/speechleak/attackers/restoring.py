@@ -1,68 +1,105 @@
-"""The prefix `unshred+`: reassemble first, then hand over to any attacker."""
+"""Any attacker behind a restorer, as in `unshred+convnet`."""
 
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import accumulate, combinations
 
 import numpy as np
 
-from speechleak.attackers.interface import Attacker, Briefing, Guess, Intercept
-from speechleak.attackers.word_search import CANDIDATES
-from speechleak.audio.releases import Release, Waveform
+from speechleak.attackers.interface import (
+    CANDIDATES,
+    Attacker,
+    Briefing,
+    Candidate,
+    Intercept,
+    ScoringAttacker,
+    candidates_of,
+)
+from speechleak.audio.releases import Release
 from speechleak.base.errors import SpeechleakError
 from speechleak.corpora.trials import Speech
 from speechleak.obfuscations.channel import Channel
-from speechleak.obfuscations.pipeline import Obfuscation
-from speechleak.restorers.unshred.reassembly import unshred
+from speechleak.restorers.interface import NamedRestorer
 
-_REASSEMBLED_SHARE = 1 / 8
+_REALLY_RESTORED_SHARE = 1 / 8
 _OWN_GUESSES, _MOST_WORDS_TO_REORDER = 2, 12
+_DOUBT = 0.3  # The share of the first guess's probability that goes to the others.
 
 
-@dataclass(frozen=True)
-class ReassemblingChannel(Channel):
-    """Training audio as it will be after reassembly.
+@dataclass(frozen=True, kw_only=True)
+class RestoredChannel(Channel):
+    """Training audio as it will be after the restorer.
 
-    Most of that is simply the speech in its true order, which costs nothing to make. A share is really
-    shredded and reassembled, so that the attacker meets the errors that remain.
+    Where a perfect restoration is known, most audio is simply that, which costs nothing to make. A share is
+    really obfuscated and restored, so that the attacker meets the errors that remain.
     """
 
+    restorer: NamedRestorer
+
     def release(self, speech: Speech, rng: np.random.Generator) -> Release:
-        if rng.random() < _REASSEMBLED_SHARE:
-            return self.reassembled(super().release(speech, rng))
-        others = tuple(method for method in self.obfuscation.methods if method is not self.obfuscation.shred)
-        return Channel(Obfuscation(others), self.condition).release(speech, rng)
+        remainder = self.restorer.remainder()
+        if remainder is None or rng.random() < _REALLY_RESTORED_SHARE:
+            return self.restorer(super().release(speech, rng))
+        return Channel(remainder, self.condition).release(speech, rng)
 
     @property
     def nearly_clean(self) -> bool:
-        return len(self.obfuscation.methods) == 1
-
-    def reassembled(self, release: Release) -> Release:
-        if not isinstance(release, Waveform) or not self.obfuscation.shred:
-            raise SpeechleakError(f"'unshred+' needs shredded audio, which {self.obfuscation} does not give.")
-        return unshred(release, self.obfuscation.shred.block_ms, self.obfuscation.shred.scope)
+        remainder = self.restorer.remainder()
+        return remainder is not None and not remainder.methods
 
 
-class Reassembling:
-    def __init__(self, briefing: Briefing, build: Callable[[Briefing], Attacker]) -> None:
-        self.channel = ReassemblingChannel(briefing.channel.obfuscation, briefing.channel.condition)
-        self.attacker = build(replace(briefing, channel=self.channel))
+class Restoring:
+    def __init__(
+        self, briefing: Briefing, restorer: NamedRestorer, build: Callable[[Briefing], Attacker]
+    ) -> None:
+        self.restorer, self.vocabulary = restorer, briefing.vocabulary
+        channel = RestoredChannel(briefing.channel.obfuscation, briefing.channel.condition, restorer=restorer)
+        self.attacker = build(replace(briefing, channel=channel))
 
-    def guess(self, intercepts: Sequence[Intercept]) -> Iterable[Guess]:
-        reassembled = [replace(each, release=self.channel.reassembled(each.release)) for each in intercepts]
-        return map(with_other_orders, self.attacker.guess(reassembled))
+    def guess(self, intercepts: Sequence[Intercept]) -> Iterator[list[Candidate]]:
+        return self._guesses(self._restored(intercepts))
+
+    def score(self, intercepts: Sequence[Intercept], texts: Sequence[Sequence[str]]) -> Iterator[list[float]]:
+        if not isinstance(self.attacker, ScoringAttacker):
+            raise SpeechleakError("This attacker has no method score(intercepts, texts).")
+        restored, normalise = self._restored(intercepts), self.vocabulary.normalise
+        for ranked, asked, scores in zip(
+            self._guesses(restored), texts, self.attacker.score(restored, texts), strict=True
+        ):
+            listed = {normalise(each.text): each.log_probability for each in ranked[::-1]}
+            own = (listed.get(normalise(text)) for text in asked)
+            yield [score if found is None else found for found, score in zip(own, scores, strict=True)]
+
+    def _restored(self, intercepts: Sequence[Intercept]) -> list[Intercept]:
+        return [replace(each, release=self.restorer(each.release)) for each in intercepts]
+
+    def _guesses(self, restored: Sequence[Intercept]) -> Iterator[list[Candidate]]:
+        guesses = map(candidates_of, self.attacker.guess(restored))
+        return map(with_other_orders, guesses) if self.restorer.order_in_doubt else guesses
 
 
-def with_other_orders(guess: Guess) -> Guess:
+def with_other_orders(ranked: list[Candidate]) -> list[Candidate]:
     """Reassembly leaves mostly the order across pauses in doubt, so most further guesses vary that."""
-    ranked = [guess] if isinstance(guess, str) else guess
-    if not isinstance(ranked, Sequence) or not ranked or not isinstance(ranked[0], str):
-        return guess  # The audit refuses it, and says why.
-    words = ranked[0].split()
+    words, best = ranked[0].text.split(), ranked[0].log_probability
     # Two neighbouring stretches change places, the widest first: those break the fewest joins.
     cuts = sorted(
         combinations(range(len(words) + 1), 3) if len(words) <= _MOST_WORDS_TO_REORDER else (),
         key=lambda cut: cut[0] - cut[2],
     )
+    if not cuts:
+        return ranked
     orders = (" ".join(words[:a] + words[b:c] + words[a:b] + words[c:]) for a, b, c in cuts)
-    return list(dict.fromkeys([*ranked[:_OWN_GUESSES], *orders, *ranked]))[:CANDIDATES]
+    own = {candidate.text: candidate.log_probability for candidate in ranked}
+    texts = list(dict.fromkeys([*list(own)[:_OWN_GUESSES], *orders, *own]))[:CANDIDATES]
+    if best is None:
+        return list(map(Candidate, texts))
+    # The doubt is shared among the further guesses as 1/rank, and no guess is likelier than the one before.
+    shares = 1 / np.arange(1, len(texts))
+    scores = [best + math.log(1 - _DOUBT)]
+    for text, share in zip(texts[1:], shares / shares.sum(), strict=True):
+        score = own.get(text)
+        scores.append(
+            float(np.logaddexp(-np.inf if score is None else score, best + math.log(_DOUBT * share)))
+        )
+    return list(map(Candidate, texts, accumulate(scores, min)))

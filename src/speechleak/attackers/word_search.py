@@ -1,55 +1,86 @@
-"""The likeliest strings of a known number of words, given a CTC model's output."""
+"""Strings of a known number of words, ranked and scored by a model's output."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
+from speechleak.attackers.interface import CANDIDATES
 from speechleak.audio.releases import Array
+from speechleak.base.errors import SpeechleakError
 
-CANDIDATES = 10
+Ranked = list[tuple[tuple[int, ...], float]]
+"""Strings of word indices, the likeliest first, each with its log-probability."""
+
 _BEAM = 16
 _IMPOSSIBLE = -1e9
 
 
-def best_strings(
-    log_probs: Array, spellings: Sequence[Sequence[int]], count: int
-) -> list[tuple[tuple[int, ...], float]]:
-    """Ranked strings of `count` indices into `spellings`, each with its log-probability.
+class CtcSearch:
+    """A CTC model's probabilities of strings, given that they have `count` words.
 
-    `log_probs` is frames × labels, and label 0 is the blank. A beam search adds one word at a time. It looks
-    ahead by the summed probability of all possible endings, so it hardly ever drops the right beginning.
+    `log_probs` is frames × labels, and label 0 is the blank. A string holds indices into `spellings`.
+    `log_weights` multiply each word's probability.
     """
-    frames = log_probs.astype(float).clip(-60)
-    # A release with too few frames for the words is read more slowly.
-    needed = count * (2 * max(map(len, spellings)) + 1)
-    frames = frames.repeat(-(-needed // len(frames)), axis=0)
-    forward, backward = (
-        _Lattice(frames, spellings),
-        _Lattice(frames[::-1], [word[::-1] for word in spellings]),
-    )
 
-    endings = [backward.blanks]
-    for _ in range(count - 1):
-        endings.append(np.logaddexp.reduce(backward.add_word(endings[-1][None])[0], axis=0))
+    def __init__(
+        self, log_probs: Array, spellings: Sequence[Sequence[int]], count: int, log_weights: Array | float = 0
+    ) -> None:
+        frames = _checked(log_probs).astype(float).clip(-60)
+        # A release with too few frames for the words is read more slowly.
+        needed = count * (2 * max(map(len, spellings)) + 1)
+        self.frames = frames.repeat(-(-needed // len(frames)), axis=0)
+        self.spellings, self.count, self.log_weights = spellings, count, log_weights
+        self.forward = _Lattice(self.frames, spellings, log_weights)
 
-    strings: list[tuple[int, ...]] = [()]
-    reached = forward.blanks[None]
-    for ending in endings[::-1]:
-        longer = forward.add_word(reached).reshape(-1, len(frames) + 1)
-        scores = longer[:, -1] if ending is endings[0] else (longer + ending[::-1]).max(axis=1)
-        kept = np.argsort(-scores, kind="stable")[:_BEAM]
-        strings = [(*strings[index // len(spellings)], int(index % len(spellings))) for index in kept]
-        reached = longer[kept]
-    return list(zip(strings, reached[:, -1].tolist(), strict=True))
+    def best(self) -> Ranked:
+        """A beam search that adds one word at a time.
+
+        It looks ahead by the summed probability of all possible endings, so it hardly ever drops the right
+        beginning.
+        """
+        backward = _Lattice(self.frames[::-1], [word[::-1] for word in self.spellings], self.log_weights)
+        endings = [backward.blanks]
+        for _ in range(self.count - 1):
+            endings.append(backward.add_any(endings[-1]))
+        strings: list[tuple[int, ...]] = [()]
+        reached, words = self.forward.blanks[None], len(self.spellings)
+        for ending in endings[::-1]:
+            longer = self.forward.add_word(reached).reshape(-1, len(self.frames) + 1)
+            scores = longer[:, -1] if ending is endings[0] else (longer + ending[::-1]).max(axis=1)
+            kept = np.argsort(-scores, kind="stable")[:_BEAM]
+            strings = [(*strings[index // words], int(index % words)) for index in kept]
+            reached = longer[kept]
+        return list(zip(strings, (reached[:, -1] - self._total).tolist(), strict=True))
+
+    def log_probability(self, string: Sequence[Sequence[int]]) -> float:
+        """Each position names the spellings that count for its word."""
+        return self._summed(string) - self._total
+
+    @cached_property
+    def _total(self) -> float:
+        return self._summed([range(len(self.spellings))] * self.count)
+
+    def _summed(self, string: Sequence[Sequence[int]]) -> float:
+        path = self.forward.blanks
+        for choices in string:
+            path = self.forward.add_any(path, list(choices))
+        return float(path[-1])
+
+
+def _checked(log_probs: Array) -> Array:
+    if np.isnan(log_probs).any():
+        raise SpeechleakError("The model gave values that are not numbers, so there is no result.")
+    return log_probs
 
 
 class _Lattice:
     """Holds paths as arrays over time: the log-probability of having said their words within t frames."""
 
-    def __init__(self, frames: Array, spellings: Sequence[Sequence[int]]) -> None:
+    def __init__(self, frames: Array, spellings: Sequence[Sequence[int]], log_weights: Array | float) -> None:
         self.sums = np.concatenate([np.zeros((1, frames.shape[1])), frames.cumsum(axis=0)]).T
         self.blanks = self.sums[0]
-        self.words = len(spellings)
+        self.words, self.log_weights = len(spellings), np.reshape(log_weights, (-1, 1))
         by_length: dict[int, list[int]] = {}
         for index, spelling in enumerate(spellings):
             by_length.setdefault(len(spelling), []).append(index)
@@ -70,7 +101,11 @@ class _Lattice:
                     differs = (labels[:, position] != labels[:, position + 1])[:, None]
                     entry = np.where(differs, np.logaddexp(on_label, after_blank), after_blank)
             longer[:, indices] = after_blank
-        return longer
+        return longer + self.log_weights
+
+    def add_any(self, path: Array, choices: list[int] | slice = slice(None)) -> Array:
+        """The path followed by any one of these words."""
+        return np.logaddexp.reduce(self.add_word(path[None])[0, choices], axis=0)
 
 
 def _stay(entry: Array, sums: Array) -> Array:
@@ -79,14 +114,14 @@ def _stay(entry: Array, sums: Array) -> Array:
     return np.concatenate([np.full((*stayed.shape[:-1], 1), _IMPOSSIBLE), stayed], axis=-1)
 
 
-def likeliest_choices(log_probs: Array) -> list[list[int]]:
+def likeliest_choices(log_probs: Array) -> Ranked:
     """Ranked strings, given positions × words of log-probabilities that do not depend on each other."""
     strings, scores = np.zeros((1, 0), int), np.zeros(1)
-    for position in log_probs:
+    for position in _checked(log_probs):
         totals = (scores[:, None] + position).ravel()
         kept = np.argsort(-totals, kind="stable")[:CANDIDATES]
         strings, scores = (
             np.column_stack([strings[kept // len(position)], kept % len(position)]),
             totals[kept],
         )
-    return strings.tolist()
+    return list(zip(map(tuple, strings.tolist()), scores.tolist(), strict=True))

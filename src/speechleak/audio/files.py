@@ -2,31 +2,26 @@
 
 import itertools
 import re
-import tempfile
-import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import soundfile
 
+from speechleak.audio.npz import read_npz, write_npz
 from speechleak.audio.opus import with_exact_positions
 from speechleak.audio.releases import (
     Features,
     Release,
-    Spectrogram,
     Waveform,
     join,
     mono,
     values,
     with_values,
 )
-from speechleak.base.errors import SpeechleakError
+from speechleak.base.errors import BadAudioError, SpeechleakError
 from speechleak.base.storage import replacing, visible_files
-
-RELEASE_FORMAT = 1
 
 _CONTAINERS = {
     ".wav": "WAV", ".wave": "WAV", ".bwf": "WAV", ".rf64": "RF64", ".w64": "W64", ".flac": "FLAC",
@@ -43,15 +38,6 @@ CHUNK = 2**17
 _SHORTFALL = re.compile(r"^\s*(?:data|SSND|riff)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
 _NO_END = re.compile(r"lacks an end-of-stream|Junk after the last page|from 'ds64' chunk of [1-9]")
 _UNKNOWN_LENGTH = 0x7FFF0000  # What a recorder writes into a header that it cannot come back to.
-
-
-class BadAudioError(SpeechleakError):
-    def __init__(self, path: Path, problem: str) -> None:
-        super().__init__(path, problem)
-        self.path, self.problem = path, problem
-
-    def __str__(self) -> str:
-        return f"{self.path} {self.problem}."
 
 
 def is_recording(path: Path) -> bool:
@@ -158,7 +144,7 @@ def write_release(path: Path, pieces: Iterable[Release], spec: str = "none") -> 
         raise SpeechleakError(f"The release of {spec} is {kind}. Write it to {path.with_suffix(suffix)}.")
     with replacing(path) as draft:
         if isinstance(first, Features):
-            _write_frames(draft, first, remaining, spec)
+            write_npz(draft, itertools.chain([first], remaining), spec)
         else:
             try:
                 _write_samples(draft, first, remaining)
@@ -179,41 +165,7 @@ def _write_samples(path: Path, first: Waveform, rest: Iterator[Release]) -> None
                 raise SpeechleakError("A WAV file holds at most 4 GB. Write the release as .flac or .rf64.")
 
 
-def _write_frames(path: Path, first: Features, rest: Iterator[Release], spec: str) -> None:
-    # An array's header states its length, so the frames wait on disk until that is known.
-    with tempfile.TemporaryFile(dir=path.parent) as spool, zipfile.ZipFile(path, "w") as archive:
-        count = 0
-        for piece in itertools.chain([first], rest):
-            spool.write(values(piece).tobytes())
-            count += len(values(piece))
-        header = np.lib.format.header_data_from_array_1_0(np.ascontiguousarray(first.frames))
-        name = "power.npy" if isinstance(first, Spectrogram) else "frames.npy"
-        with archive.open(name, "w", force_zip64=True) as member:
-            np.lib.format.write_array_header_1_0(member, header | {"shape": (count, *first.frames.shape[1:])})
-            spool.seek(0)
-            while data := spool.read(CHUNK):
-                member.write(data)
-        settings: dict[str, Any] = {key: value for key, value in vars(first).items() if key != "frames"}
-        for key, value in (settings | {"obfuscation": spec, "format": RELEASE_FORMAT}).items():
-            with archive.open(f"{key}.npy", "w") as member:
-                np.save(member, np.array(value))
-
-
 def read_release(path: Path | str) -> Release:
     """A release as `speechleak obfuscate` wrote it. Audio is mixed down to one channel."""
     path = Path(path)
-    if path.suffix.lower() != ".npz":
-        return read_mono(path)
-    try:
-        with np.load(path, allow_pickle=False) as stored:
-            if stored.get("format", RELEASE_FORMAT) > RELEASE_FORMAT:
-                raise BadAudioError(path, "was written by a later speechleak; please upgrade")
-            if "power" in stored:
-                return Spectrogram(stored["power"], float(stored["rate_hz"]), float(stored.get("memory", 0)))
-            return Features(stored["frames"], float(stored["rate_hz"]))
-    except BadAudioError:
-        raise
-    except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise BadAudioError(
-            path, f"is not a release with 'frames' or 'power', and 'rate_hz' ({error})"
-        ) from error
+    return read_npz(path) if path.suffix.lower() == ".npz" else read_mono(path)

@@ -1,4 +1,4 @@
-"""What can leave a device."""
+"""Releases: what an obfuscation lets out."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace

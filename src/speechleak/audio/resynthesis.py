@@ -22,7 +22,9 @@ def restored_power(spectrogram: Spectrogram, frame_rate_hz: float = spectra.FRAM
     # A smoothed frame describes the block that ends with it.
     lag = 0.4 if spectrogram.memory else 0
     positions = np.arange(frames) * spectrogram.rate_hz / frame_rate_hz + lag
-    return spectra.interpolate(np.cbrt(spectra.fresh_power(spectrogram)), positions) ** 3
+    sides, share = spectra.neighbours(positions, len(spectrogram.power) - 1)
+    before, after = np.cbrt(spectra.fresh_power(spectrogram))[sides]
+    return (before + (after - before) * share[:, None]) ** 3
 
 
 def overlap_add(frames: Array, hop: int) -> Array:

@@ -1,6 +1,8 @@
 """Short-time spectra and mel bands."""
 
+from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 import scipy.fft
@@ -17,6 +19,9 @@ FRAME_RATE_HZ = RATE_HZ / HOP
 HAMMING, HANN = 0.54, 0.5
 
 FRAMES_AT_ONCE = 200
+
+Numbers = Any
+"""A NumPy array or a PyTorch tensor."""
 
 
 @cache
@@ -115,13 +120,16 @@ def fresh_power(spectrogram: Spectrogram) -> Array:
 
 def decibels(power: Array, range_db: float = 80) -> Array:
     """Level below the loudest value, down to `-range_db`. The recording's gain drops out."""
-    relative = power * np.float32(1 / max(float(power.max()), 1e-30))
-    return 10 * np.log10(np.maximum(relative, np.float32(10 ** (-range_db / 10))))
+    return above_floor(power / max(float(power.max()), 1e-30), range_db, np.log10) - range_db
 
 
-def interpolate(frames: Array, positions: Array) -> Array:
-    """Frames at fractional positions along the first axis."""
-    positions = positions.clip(0, len(frames) - 1)
-    lower = positions.astype(int)
-    share = (positions - lower).astype(np.float32)[:, None]
-    return frames[lower] * (1 - share) + frames[np.minimum(lower + 1, len(frames) - 1)] * share
+def above_floor(relative: Numbers, range_db: float, log10: Callable[[Numbers], Numbers]) -> Numbers:
+    """Decibels above a floor that lies `range_db` below 1, for an array or a tensor and its logarithm."""
+    return 10 * log10((relative * 10 ** (range_db / 10)).clip(1))
+
+
+def neighbours(positions: Array, last: Array | int) -> tuple[Array, Array]:
+    """For linear interpolation: the frames before and after each position, and the later one's share."""
+    positions = positions.clip(0, last)
+    before = positions.astype(int)
+    return np.stack([before, np.minimum(before + 1, last)]), (positions - before).astype(np.float32)

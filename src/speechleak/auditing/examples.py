@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from speechleak.audio.files import release_suffix, write_release
-from speechleak.audio.releases import RATE_HZ, Release, Spectrogram, Waveform, values
-from speechleak.audio.resynthesis import audible
+from speechleak.audio.releases import RATE_HZ, Release, Waveform, values
 from speechleak.auditing.planning.plan import Plan
 from speechleak.auditing.results.records import Example
 from speechleak.auditing.running.jobs import released
 from speechleak.base.seeds import fingerprint
-from speechleak.restorers.unshred.reassembly import MOST_BLOCKS, unshred
+from speechleak.restorers.registry import restored
 
 _MOST_EXAMPLES = 12
 _LONGEST_S = 12
@@ -30,17 +29,8 @@ def write_examples(plan: Plan, folder: Path) -> Iterator[Example]:
         )
         speech, release = released(trial, run.channel)
         stages: dict[str, Release] = {"original": Waveform(speech.samples, RATE_HZ), "released": release}
-        shred = run.channel.obfuscation.shred
-        if isinstance(release, Spectrogram):
-            samples = audible(release)
-            stages["reconstructed"] = Waveform(samples / max(1e-9, abs(samples).max()) * 0.7, RATE_HZ)
-        elif (
-            isinstance(release, Waveform)
-            and shred
-            and shred.scope != "word"
-            and 1000 * release.seconds < MOST_BLOCKS * shred.block_ms
-        ):
-            stages["reconstructed"] = unshred(release, shred.block_ms, shred.scope)
+        if reconstructed := restored(release, run.channel.obfuscation):
+            stages["reconstructed"] = reconstructed
         files = {}
         for stage, content in stages.items():
             path = (

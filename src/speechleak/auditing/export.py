@@ -1,4 +1,4 @@
-"""An audit's trials as a corpus of files, for a real device to process."""
+"""An audit's trials as a corpus of files, for a real recorder to process."""
 
 from pathlib import Path
 
@@ -41,7 +41,7 @@ def export(study: Study, folder: Path) -> tuple[int, list[str]]:
             else [modality]
         )
         for trial in (trial for form in forms for trial in make_trials(utterances, form, study.seed)):
-            # Numbered, since a name must not tell the device the words.
+            # Numbered, since a name must not tell the recorder the words.
             name = f"trials/{len(rows):06}.wav"
             write_release(
                 folder / name, [Waveform(heard(trial, Channel(condition=conditions[0])).samples, RATE_HZ)]

@@ -15,7 +15,7 @@ from speechleak.auditing.study import Study
 
 @contextmanager
 def run_audit(study: Study, progress: Progress) -> Iterator[Audit]:
-    """Yields the findings, while no other audit can write to their folder."""
+    """Yields the results, while no other audit can write to their folder."""
     progress(0, "Checking the recordings")
     plan = Plan(study.anchored(Path.cwd()))
     measures = utility_jobs(plan)

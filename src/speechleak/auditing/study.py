@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from speechleak.attackers.interface import Effort
-from speechleak.attackers.registry import AttackerSpec, UsersKind
+from speechleak.attackers.registry import AttackerSpec
 from speechleak.base.errors import SpeechleakError, some, unknown
 from speechleak.base.storage import read_text
 from speechleak.corpora.conditions import LONGEST_REVERBERATION_S
@@ -23,7 +23,7 @@ from speechleak.corpora.sources import BUILT_IN, pooled_sources
 from speechleak.corpora.trials import modality_name, parse_modality
 from speechleak.obfuscations.pipeline import METHODS, Obfuscation
 
-FORMAT = 1
+STUDY_FORMAT = 1
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 HOW_TO_RUN = {"out", "device", "jobs", "cluster"}
 """Settings that say where and how the work is done, not what is measured."""
@@ -192,9 +192,7 @@ class Study(_Settings):
     @property
     def code(self) -> list[str]:
         """The specs that name Python code or a program."""
-        own_attackers = [
-            entry.name for entry in self.attacker or () if isinstance(entry.spec.kind, UsersKind)
-        ]
+        own_attackers = [entry.name for entry in self.attacker or () if entry.spec.kind.runs_code]
         return [spec for spec in self.obfuscation if Obfuscation.parse(spec).runs_code] + own_attackers
 
     def replace(self, **changes: Any) -> "Study":
@@ -214,7 +212,7 @@ class Study(_Settings):
             if not settings:
                 raise SpeechleakError("It is empty.")
             settings.pop("versions", None)
-            if settings.pop("format", FORMAT) != FORMAT:
+            if settings.pop("format", STUDY_FORMAT) != STUDY_FORMAT:
                 raise SpeechleakError("Its format is that of a later speechleak. Please upgrade.")
             study = cls(**settings).anchored(path.parent)
         except tomllib.TOMLDecodeError as error:

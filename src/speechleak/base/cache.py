@@ -51,7 +51,7 @@ def clear(names: list[str]) -> int:
     """Returns the bytes freed."""
     for name in set(names) - set(SECTIONS):
         raise unknown("part of the cache", name, SECTIONS)
-    if "jobs" in names:  # Whoever wants them done anew wants the device run anew.
+    if "jobs" in names:  # A job that is done anew must not meet the old releases.
         names = list({*names, "features"})
     freed = sum(map(size_bytes, names))
     for name in names:

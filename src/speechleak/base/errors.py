@@ -2,10 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class SpeechleakError(ValueError):
     """A mistake in the input, or a failure that must not pass for privacy. The message names the cause."""
+
+
+class BadAudioError(SpeechleakError):
+    """One recording or release that cannot be used."""
+
+    def __init__(self, path: Path, problem: str) -> None:
+        super().__init__(path, problem)
+        self.path, self.problem = path, problem
+
+    def __str__(self) -> str:
+        return f"{self.path} {self.problem}."
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> SpeechleakError:

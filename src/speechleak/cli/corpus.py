@@ -42,7 +42,7 @@ def export(
     channel: Channel = None,
     skip_bad: SkipBad = False,
 ) -> None:
-    """Write an audit's training and test trials as a corpus, for a device to process."""
+    """Write an audit's training and test trials as a corpus, for a recorder to process."""
     flags = given(dict(locals()))
     from speechleak.auditing.export import export as write_trials
     from speechleak.auditing.study import Study
@@ -50,7 +50,7 @@ def export(
     count, notes = write_trials(Study(**flags), out)
     print(
         *notes,
-        f"Wrote {count} trials. Put what the device makes of them under the same names in a folder, "
+        f"Wrote {count} trials. Put what the recorder makes of them under the same names in a folder, "
         "then run:",
         sep="\n",
     )

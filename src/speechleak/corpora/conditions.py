@@ -1,4 +1,4 @@
-"""Noise and rooms: what happens to speech before it reaches the device."""
+"""Noise and rooms: what happens to speech before it reaches the microphone."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from speechleak.audio import spectra
-from speechleak.audio.files import BadAudioError, seconds_of
+from speechleak.audio.files import seconds_of
 from speechleak.audio.releases import RATE_HZ, Array
 from speechleak.base import cache
-from speechleak.base.errors import SpeechleakError
+from speechleak.base.errors import BadAudioError, SpeechleakError
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import file_stamp, replacing, write_text
 from speechleak.corpora.corpus import Corpus, Sound, Utterance
@@ -40,13 +40,13 @@ def survey(corpus: Corpus, channel: int | None = None) -> tuple[Corpus, list[str
         pack = index.with_suffix(".f32")
         if not index.exists():
             write_text(index, json.dumps(list(_decode_into(pack, utterances))))
-        findings = json.loads(index.read_text(encoding="utf-8"))
+        surveyed = json.loads(index.read_text(encoding="utf-8"))
     good = tuple(
         replace(utterance, sound=Sound(*found))
-        for utterance, found in zip(utterances, findings, strict=True)
+        for utterance, found in zip(utterances, surveyed, strict=True)
         if not isinstance(found, str)
     )
-    return replace(corpus, utterances=good), [found for found in findings if isinstance(found, str)]
+    return replace(corpus, utterances=good), [found for found in surveyed if isinstance(found, str)]
 
 
 def refuse(problems: Iterable[str]) -> None:
@@ -59,7 +59,7 @@ def _decode_into(pack: Path, utterances: list[Utterance]) -> Iterator[tuple[obje
     packed = 0
     with replacing(pack) as draft, draft.open("wb") as file, ThreadPoolExecutor(4) as pool:
         for start in range(0, len(utterances), _FILES_AT_ONCE):
-            for found in pool.map(_examine, utterances[start : start + _FILES_AT_ONCE]):
+            for found in pool.map(_inspect, utterances[start : start + _FILES_AT_ONCE]):
                 if isinstance(found, str):
                     yield found
                     continue
@@ -71,7 +71,7 @@ def _decode_into(pack: Path, utterances: list[Utterance]) -> Iterator[tuple[obje
                 yield astuple(sound)
 
 
-def _examine(utterance: Utterance) -> tuple[Array, Sound] | str:
+def _inspect(utterance: Utterance) -> tuple[Array, Sound] | str:
     try:
         # Only a large file can be long, and opening each small one twice would double the survey's time.
         is_large = utterance.path.is_file() and utterance.path.stat().st_size > _LARGE_BYTES

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -72,7 +72,7 @@ def modality_name(modality: Modality) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Speech:
-    """Clean audio at 16 kHz, on its way into a device."""
+    """Clean audio at 16 kHz, before any obfuscation."""
 
     samples: Array
     boundaries: Boundaries | None = None
@@ -117,13 +117,12 @@ class Trial:
 
 def as_recorded(utterance: Utterance) -> Speech:
     samples = utterance.samples()
-    return Speech(
-        samples, ((0, len(samples) / RATE_HZ),) if len(utterance.words) == 1 else None, utterance.name
-    )
+    speech = as_one_word(samples) if len(utterance.words) == 1 else Speech(samples)
+    return replace(speech, name=utterance.name)
 
 
 def as_one_word(samples: Array) -> Speech:
-    """Any sound, for a device that works word by word."""
+    """Any sound, for a method that works word by word."""
     return Speech(samples, ((0, len(samples) / RATE_HZ),))
 
 

@@ -75,17 +75,16 @@ class Batch:
     def levels(self, range_db: float) -> "Batch":
         """From power: decibels above a floor that lies `range_db` below each row's, and layer's, peak."""
         peak = self.zeroed.amax(dim=(1, -1), keepdim=True).clamp(min=1e-30)
-        return self.holding(10 * (self.zeroed / peak * 10 ** (range_db / 10)).clamp_(min=1).log10_())
+        return self.holding(spectra.above_floor(self.zeroed / peak, range_db, Tensor.log10_))
 
     def retimed(self, steps: Array, lengths: Array, first: Array | float = 0) -> "Batch":
         """Each row interpolated at the frames `first`, `first + step`, …"""
-        last = self.lengths[:, None] - 1
-        positions = (np.arange(lengths.max()) * steps[:, None] + np.reshape(first, (-1, 1))).clip(0, last)
-        lower, origins = positions.astype(int), np.arange(len(steps))[:, None] * self.values.shape[1]
-        sides = torch.from_numpy(np.stack([lower, np.minimum(lower + 1, last)]) + origins)
+        positions = np.arange(lengths.max()) * steps[:, None] + np.reshape(first, (-1, 1))
+        within_row, share = spectra.neighbours(positions, self.lengths[:, None] - 1)
+        sides = torch.from_numpy(within_row + np.arange(len(steps))[:, None] * self.values.shape[1])
         frames = self.values.flatten(0, 1).index_select(0, sides.flatten().to(self.values.device))
         before, after = frames.unflatten(0, sides.shape)
-        return Batch(before.lerp(after, self.tensor(positions - lower)), lengths)
+        return Batch(before.lerp(after, self.tensor(share)), lengths)
 
 
 def in_batches(releases: Sequence[AnyRelease]) -> Iterator[list[AnyRelease]]:
@@ -98,7 +97,8 @@ def in_batches(releases: Sequence[AnyRelease]) -> Iterator[list[AnyRelease]]:
             yield batch
             batch, longest_s = [], release.seconds
         batch.append(release)
-    yield batch
+    if batch:
+        yield batch
 
 
 def _round_size(frames: int) -> int:

@@ -1,4 +1,4 @@
-"""Any release as a features that a network can read: frames × layers × bands, 50 frames a second."""
+"""Any release as features that a network can read: frames × layers × bands, 50 frames a second."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,12 +10,15 @@ from speechleak.audio import spectra
 from speechleak.audio.releases import RATE_HZ, Array, Features, Release, Spectrogram, Waveform
 from speechleak.audio.resynthesis import at_rate
 from speechleak.base.errors import SpeechleakError
+from speechleak.corpora.trials import Speech
 from speechleak.learning import equalisation
 from speechleak.learning.batches import Batch
 from speechleak.learning.views import View, views_for
+from speechleak.obfuscations.channel import Channel
 
 FRAME_RATE_HZ = 50
 MEL_BANDS = 48
+PROBES = 16
 _RANGE_DB = 70
 _LOW_RATE_HZ = 3000
 # Short windows show onsets and bursts; long ones resolve the one or two harmonics that are left.
@@ -36,8 +39,21 @@ class FrontEnd:
     views: tuple[View, ...] = ()
     scaling: tuple[Array, Array] | None = None
 
+    shape: tuple[int, int] = (0, 0)
+    """A frame's layers and bands."""
+
     @classmethod
-    def fit(cls, clean: Sequence[Array], releases: Sequence[Release], bands: int = MEL_BANDS) -> "FrontEnd":
+    def fit(
+        cls, channel: Channel, speech: Sequence[Speech], rng: np.random.Generator, bands: int = MEL_BANDS
+    ) -> "FrontEnd":
+        releases = [channel.release(each, rng) for each in speech]
+        front_end = cls.for_pairs([each.samples for each in speech], releases, bands)
+        return replace(front_end, shape=front_end(releases[0]).shape[1:])
+
+    @classmethod
+    def for_pairs(
+        cls, clean: Sequence[Array], releases: Sequence[Release], bands: int = MEL_BANDS
+    ) -> "FrontEnd":
         plain = cls(_kind(releases[0]), bands)
         audio, features = plain._sorted(releases)
         if audio and audio[0].rate_hz > _LOW_RATE_HZ and not equalisation.lies_above_speech(audio):

@@ -1,4 +1,4 @@
-"""Practice material: words, chains and recordings that an attacker makes of its own speakers."""
+"""Training examples: words, chains and recordings, drawn from a model's own speakers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,12 +12,11 @@ from speechleak.base.seeds import rng_for
 from speechleak.corpora.corpus import Utterance, by_speaker
 from speechleak.corpora.trials import Speech, as_recorded, string_together
 from speechleak.learning import audio_augmentation
-from speechleak.learning.front_end import FrontEnd
+from speechleak.learning.front_end import PROBES, FrontEnd
 from speechleak.metrics.vocabulary import Words
 from speechleak.obfuscations.channel import Channel
 
 AS_RECORDED = 0
-_PROBES = 16
 _CLIPS_TO_CHAIN_ALONE = 20
 
 
@@ -28,7 +27,7 @@ class Example:
 
 
 class Sampler:
-    """Varies speed, timing and noise afresh each time, unless the device's releases were made beforehand."""
+    """Varies speed, timing and noise afresh each time, unless the releases were made beforehand."""
 
     def __init__(self, utterances: Sequence[Utterance], channel: Channel) -> None:
         self.utterances, self.channel = utterances, channel
@@ -37,14 +36,11 @@ class Sampler:
         self.can_chain = len(single_words) > len(utterances) / 5 and not channel.recorded_only
         self._single_words, self._by_speaker = single_words, by_speaker(single_words)
 
-    def fit_front_end(self, seed: int, bands: int) -> tuple[FrontEnd, tuple[int, int]]:
-        """A front end for this channel, and its features' layers and bands."""
+    def fit_front_end(self, seed: int, bands: int) -> FrontEnd:
         rng = rng_for(seed, "front end")
-        probes = [_with_boundaries(self._any(rng)) for _ in range(_PROBES)]
-        releases = [self.channel.release(speech, rng) for speech in probes]
-        front_end = FrontEnd.fit([speech.samples for speech in probes], releases, bands)
-        _, layers, bands = front_end(releases[0]).shape
-        return front_end, (layers, bands)
+        return FrontEnd.fit(
+            self.channel, [_with_boundaries(self._any(rng)) for _ in range(PROBES)], rng, bands
+        )
 
     def example(self, length: int, rng: np.random.Generator, *, longest_s: float | None = None) -> Example:
         """A chain of so many words or, for `AS_RECORDED`, a recording with its own pauses."""
@@ -86,7 +82,7 @@ class Sampler:
                 ),
             )
         samples = audio_augmentation.perturb_speed(samples, speed, rng)
-        # Many corpora cut every clip to whole seconds, and what a device makes of the end depends on that.
+        # Many corpora cut every clip to whole seconds, and a release's last frames depend on that.
         if sound.length % RATE_HZ == 0 and len(utterance.words) == 1:
             samples = spectra.pad(samples, 0, max(0, sound.length - len(samples)))[: sound.length]
         return Example(
@@ -98,7 +94,7 @@ class Sampler:
 
 
 def _with_boundaries(utterance: Utterance, samples: Array | None = None) -> Speech:
-    """For a device that works word by word, equal shares of a sentence stand in for its words."""
+    """For a method that works word by word, equal shares of a sentence stand in for its words."""
     samples = utterance.samples() if samples is None else samples
     edges = np.linspace(0, len(samples) / RATE_HZ, len(utterance.words) + 1).tolist()
     return Speech(samples, tuple(pairwise(edges)), utterance.name)

@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load, save_file
 from torch import Tensor, nn
 
 from speechleak.base import cache
@@ -121,7 +121,8 @@ def _save(
 
 
 def _load(path: Path, model: nn.Module, optimisers: Sequence[torch.optim.Optimizer]) -> list[float]:
-    tensors = load_file(path)
+    # Not memory-mapped: the optimisers would keep the mapping, and Windows cannot replace a mapped file.
+    tensors = load(path.read_bytes())
     with torch.no_grad():
         for name, value in _changing(model).items():
             value.copy_(tensors[name])

@@ -149,6 +149,18 @@ class Vocabulary:
     def sensitive(self, words: Words) -> Words:
         return words if self.words is None else tuple([word for word in words if word in self._members])
 
+    def indices(self, words: Words) -> tuple[int, ...]:
+        """The places in the word list of the sensitive words among these."""
+        return tuple(self._places[word] for word in words if word in self._places)
+
+    def text_of(self, indices: Iterable[int]) -> str:
+        assert self.words
+        return " ".join(self.words[index] for index in indices)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {word: index for index, word in enumerate(self.words or ())}
+
     def near(self, word: str) -> Words:
         """The vocabulary words that `word` counts as in fuzzy matching. Another of them never does."""
         if word in self or word in self.fuzzy_exceptions or (self.has_digits and word in DIGITS):

@@ -1,12 +1,12 @@
-"""Audio that a device has already processed."""
+"""Audio that a recorder has already processed."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from speechleak.audio.files import BadAudioError, is_recording, read_release
+from speechleak.audio.files import is_recording, read_release
 from speechleak.audio.releases import Release, Waveform, values
-from speechleak.base.errors import SpeechleakError
+from speechleak.base.errors import BadAudioError, SpeechleakError
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import file_digest, visible_files
 from speechleak.corpora.corpus import Utterance

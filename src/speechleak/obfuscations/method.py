@@ -27,7 +27,7 @@ class Context:
     boundaries: Boundaries | None = None
     name: str = ""
     must_change: bool = False
-    """Set when someone relies on the output. An audit does not: it measures what a device would do."""
+    """Set when someone relies on the output. An audit does not: it measures what a recorder would do."""
 
     @cached_property
     def rng(self) -> np.random.Generator:

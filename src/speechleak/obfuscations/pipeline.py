@@ -50,7 +50,7 @@ class Obfuscation:
                     raise SpeechleakError(f"{method.name} gives a spectrogram, so it must come last.")
             if any(isinstance(method, Folder) for method in methods[1:]):
                 raise SpeechleakError(
-                    "A folder stands for the device's whole output, so nothing can come before it."
+                    "A folder stands for a recorder's whole output, so nothing can come before it."
                 )
         except SpeechleakError as error:
             raise SpeechleakError(f"Obfuscation '{spec}': {error}") from error
@@ -93,7 +93,7 @@ class Obfuscation:
         return chunks
 
     def release(self, speech: Speech, rng: np.random.Generator) -> Release:
-        """What a device lets out for one trial."""
+        """The release of one trial."""
         context = Context(lambda: rng, speech.boundaries, speech.name)
         return join(self.stream(iter([Waveform(speech.samples, RATE_HZ)]), context))
 

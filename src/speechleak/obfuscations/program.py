@@ -8,10 +8,10 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from speechleak.audio.files import BadAudioError, read_release, write_release
+from speechleak.audio.files import read_release, write_release
 from speechleak.audio.releases import Release, Waveform, values
 from speechleak.base import specs
-from speechleak.base.errors import SpeechleakError
+from speechleak.base.errors import BadAudioError, SpeechleakError
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import file_digest
 from speechleak.obfuscations.function import checked

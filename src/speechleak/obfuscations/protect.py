@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from speechleak.audio.files import BadAudioError, is_recording, read_chunks, release_suffix, write_release
+from speechleak.audio.files import is_recording, read_chunks, release_suffix, write_release
 from speechleak.audio.releases import Release, Waveform, join, values
-from speechleak.base.errors import SpeechleakError
+from speechleak.base.errors import BadAudioError, SpeechleakError
 from speechleak.base.seeds import rng_for
 from speechleak.base.storage import visible_files
 from speechleak.obfuscations.function import as_float

@@ -22,7 +22,7 @@ _NAMED_SCOPES = ("recording", "word")
 
 @dataclass(frozen=True)
 class Shred(Method):
-    """`scope` is what one shuffle covers: `recording`, `word`, or a device's buffer such as `5s`."""
+    """`scope` is what one shuffle covers: `recording`, `word`, or a recorder's buffer such as `5s`."""
 
     block_ms: float
     scope: str = "recording"

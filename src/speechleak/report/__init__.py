@@ -1,1 +1,1 @@
-"""Findings for people: in the terminal, as tables and figures, and as one HTML page."""
+"""Results for people: in the terminal, as tables and figures, and as one HTML page."""

@@ -142,11 +142,11 @@ def _against_setting(
 
 
 def _ranking(place: str, runs: Sequence[Run]) -> Figure | None:
-    """Only attackers that met every setting can rank them. `unshred+` stands in where it ran."""
+    """Only attackers that met every setting can rank them. A plain attacker fills in for its restorer."""
     leaks: dict[str, dict[str, float]] = {}
-    for run in sorted(runs, key=lambda run: run.cell.attacker.startswith("unshred+")):
+    for run in sorted(runs, key=lambda run: run.cell.spec.prefix):
         if run.cell.obfuscation != CLEAN and not run.invalid:
-            plain = leaks.get(run.cell.who.removeprefix("unshred+"), {})
+            plain = leaks.get(run.cell.who.removeprefix(run.cell.spec.prefix), {})
             leaks.setdefault(run.cell.who, dict(plain))[run.cell.obfuscation] = run["leak"].value
     settings = list(dict.fromkeys(setting for found in leaks.values() for setting in found))
     leaks = {attacker: found for attacker, found in leaks.items() if len(found) == len(settings)}

@@ -253,7 +253,10 @@ def comparison_tables(audit: Audit) -> list[Table]:
         "within this table."
     )
     return [
-        Table(title, ["within", "first", "second", "difference", "p"], found, 3, note)
+        _noted(
+            Table(title, ["within", "first", "second", "difference", "p"], found, 3, note),
+            audit.runs.values(),
+        )
         for title, found in rows.items()
     ]
 

@@ -1,4 +1,4 @@
-"""What the measures share."""
+"""The features that the measures' models get."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from speechleak.audio.releases import Array
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.trials import as_one_word
-from speechleak.learning.front_end import FrontEnd
+from speechleak.learning.front_end import PROBES, FrontEnd
+from speechleak.obfuscations.channel import Channel
 from speechleak.obfuscations.pipeline import Obfuscation
-
-_PROBES = 16
 
 
 @dataclass(frozen=True)
 class FeatureExtractor:
-    """Hears audio only through the obfuscation, with the same front end as the attackers."""
+    """Passes audio through the obfuscation, and then through the attackers' front end."""
 
     obfuscation: Obfuscation
     front_end: FrontEnd
@@ -22,9 +21,8 @@ class FeatureExtractor:
 
     @classmethod
     def fit(cls, obfuscation: Obfuscation, sounds: Sequence[Array], seed: int) -> "FeatureExtractor":
-        probes = sounds[:: max(1, len(sounds) // _PROBES)]
-        releases = [obfuscation.release(as_one_word(samples), rng_for(seed, "probe")) for samples in probes]
-        return cls(obfuscation, FrontEnd.fit(probes, releases), seed)
+        probes = [as_one_word(samples) for samples in sounds[:: max(1, len(sounds) // PROBES)]]
+        return cls(obfuscation, FrontEnd.fit(Channel(obfuscation), probes, rng_for(seed, "probe")), seed)
 
     def features(self, sounds: Sequence[Array], purpose: str) -> list[Array]:
         rng = rng_for(self.seed, purpose)

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from speechleak.audio.releases import RATE_HZ, Array
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.corpus import Utterance
-from speechleak.corpora.corpus import by_speaker as group_by_speaker
 from speechleak.corpora.splits import Split
 from speechleak.learning.batches import Batch
 from speechleak.learning.layers import Trunk
@@ -18,9 +17,10 @@ from speechleak.metrics.figures import by_speaker
 from speechleak.metrics.intervals import Estimate, bootstrap, percent
 from speechleak.obfuscations.pipeline import Obfuscation
 from speechleak.utility.features import FeatureExtractor
+from speechleak.utility.speaker_pairs import with_pairs
 from speechleak.utility.training import fit
 
-_MOST_TRAINING, _MOST_TESTED = 3000, 1000
+_MOST_TRAINING = 3000
 _LONGEST_S = 2
 _STEPS, _BATCH, _WIDTH = 400, 48, 96
 
@@ -29,7 +29,7 @@ def speaker_error(obfuscation: Obfuscation, split: Split, seed: int) -> Estimate
     """The equal error rate over all pairs of unseen speakers' clips: 50 hides the speaker, 0 does not."""
     rng = rng_for(seed, "voices")
     training = [split.train[index] for index in rng.permutation(len(split.train))[:_MOST_TRAINING]]
-    tested = _with_pairs([split.test[index] for index in rng.permutation(len(split.test))])
+    tested = with_pairs([split.test[index] for index in rng.permutation(len(split.test))])
     speakers = np.array([utterance.speaker for utterance in tested])
     sounds = _excerpts(training)
     extractor = FeatureExtractor.fit(obfuscation, sounds, seed)
@@ -57,13 +57,6 @@ def speaker_error(obfuscation: Obfuscation, split: Split, seed: int) -> Estimate
     with torch.no_grad():
         embeddings = embed(extractor.features(_excerpts(tested), "test")).numpy()
     return equal_error_rate(embeddings @ embeddings.T, speakers)
-
-
-def _with_pairs(utterances: Sequence[Utterance]) -> list[Utterance]:
-    """A sample in which one speaker recurs and another occurs, if that is so among them all."""
-    most_heard = max(group_by_speaker(utterances).values(), key=len)
-    other = next(utterance for utterance in utterances if utterance.speaker != most_heard[0].speaker)
-    return list({each.id: each for each in [*utterances[:_MOST_TESTED], *most_heard[:2], other]}.values())
 
 
 def _excerpts(utterances: Sequence[Utterance]) -> list[Array]:

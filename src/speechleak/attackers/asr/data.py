@@ -1,4 +1,4 @@
-"""What `asr-tuned` trains and is validated on."""
+"""What `asr-tuned` trains on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,6 @@ from speechleak.metrics.vocabulary import Words
 
 _EXCERPTS_A_STEP, _EXCERPT_S = 16, 3
 _LONGEST_S = 25  # Slowed down, that still fits Whisper's 30 s.
-_FEWEST_EXAMINED, _EXAMINED_RECORDINGS, _EXAMINED_S = 10, 120, 480
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class TuningData:
         )
 
     def excerpts(self, step: int, rng: np.random.Generator) -> TuningBatch:
-        """Their transcripts do not fit them."""
+        """Random excerpts, for losses that need no transcript."""
         forms = rng.choice([AS_RECORDED, 3], _EXCERPTS_A_STEP)
         return self._batch([self.sampler.example(form, rng, longest_s=_EXCERPT_S) for form in forms], rng)
 
@@ -46,20 +45,11 @@ class TuningData:
         """Passes over the recordings. If those are single words, every other step has chains instead."""
         if self.sampler.can_chain and step % 2:
             length = int(rng.choice([1, 4, 7, 10]))
-            count = TUNING_SECONDS_A_STEP // _heard_s(1, length)
+            count = TUNING_SECONDS_A_STEP // _padded_s(1, length)
             return self._batch([self.sampler.example(length, rng) for _ in range(int(count))], rng)
         epoch, place = divmod(step // (1 + self.sampler.can_chain), len(self.batches))
         utterances = self.batches[self._order(epoch)[place]]
         return self._batch([self.sampler.recording(utterance, rng) for utterance in utterances], rng)
-
-    def examination(self) -> TuningBatch:
-        """A few minutes of the validation speakers' recordings, the shortest first."""
-        briefing, rng = self.briefing, rng_for(self.briefing.seed, "examination")
-        pool = briefing.validation if len(briefing.validation) >= _FEWEST_EXAMINED else briefing.train
-        drawn = [pool[index] for index in rng.permutation(len(pool))[:_EXAMINED_RECORDINGS]]
-        ends_s = np.cumsum([utterance.sound.length for utterance in drawn]) / RATE_HZ
-        fitting = sorted(drawn[: np.searchsorted(ends_s, _EXAMINED_S) + 1], key=lambda u: u.sound.length)
-        return self._batch([self.sampler.recording(utterance, rng) for utterance in fitting], rng)
 
     def _batch(self, examples: list[Example], rng: np.random.Generator) -> TuningBatch:
         channel = self.briefing.channel
@@ -88,7 +78,7 @@ def _short_enough(briefing: Briefing) -> list[Utterance]:
     return kept
 
 
-def _heard_s(seconds: float, words: int) -> float:
+def _padded_s(seconds: float, words: int) -> float:
     """About how long a recording is once padded."""
     return max(seconds + 1, 8) if words > 1 else seconds + 0.5
 
@@ -97,8 +87,8 @@ def _by_length(utterances: Sequence[Utterance]) -> list[list[Utterance]]:
     """Batches of like length, which need little padding. They hold no audio, so any corpus fits in memory."""
     batches: list[list[Utterance]] = []
     for utterance in sorted(utterances, key=lambda utterance: utterance.sound.length):
-        heard_s = _heard_s(utterance.sound.length / RATE_HZ, len(utterance.words))
-        if not batches or (len(batches[-1]) + 0.5) * heard_s > TUNING_SECONDS_A_STEP:
+        padded_s = _padded_s(utterance.sound.length / RATE_HZ, len(utterance.words))
+        if not batches or (len(batches[-1]) + 0.5) * padded_s > TUNING_SECONDS_A_STEP:
             batches.append([])
         batches[-1].append(utterance)
     return batches

@@ -2,8 +2,8 @@
 
 import copy
 from collections.abc import Sequence
+from functools import partial
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -13,7 +13,7 @@ from speechleak.attackers.asr.models import hub
 from speechleak.attackers.asr.pretrained import Asr, pad_batch
 from speechleak.attackers.effort import tuning_steps
 from speechleak.attackers.interface import Briefing
-from speechleak.attackers.validation import train_with_retry
+from speechleak.attackers.validation import train_with_retry, validation_score, validation_set
 from speechleak.audio.releases import RATE_HZ, Release, Waveform
 from speechleak.base.seeds import fingerprint
 from speechleak.learning.accelerators import frozen, mixed_precision
@@ -30,7 +30,7 @@ _Tuned = tuple[nn.Module, FeatureMapping | None]
 
 
 class TunedAsr(Asr):
-    """Audio goes to the model as it is. Anything else passes a mapping, which first learns on its own.
+    """Audio goes to the model as it is. Anything else passes a feature mapping, which first learns alone.
 
     Then mapping and encoder learn together: from the transcript, and from the states that the untouched
     encoder has on the clean speech. The decoder stays as it is, and so keeps its knowledge of the language.
@@ -42,9 +42,8 @@ class TunedAsr(Asr):
         nearly_clean = briefing.channel.nearly_clean
         self.data = TuningData(briefing)
         self.steps = steps or tuning_steps(briefing.effort, len(self.data.batches), nearly_clean)
-        self.front_end, self.shape = self.data.sampler.fit_front_end(briefing.seed, _MAPPING_BANDS)
+        self.front_end = self.data.sampler.fit_front_end(briefing.seed, _MAPPING_BANDS)
         self.mapping: FeatureMapping | None = None
-        self.losses: list[float] = []
         self.free_transcript = "anything" if nearly_clean else "words"
         super().__init__(briefing, model, decode)
 
@@ -67,35 +66,21 @@ class TunedAsr(Asr):
         if not self.front_end.reads_plain_audio:
             mapping = self._trained_mapping()
 
+        teacher = frozen(copy.deepcopy(pretrained), briefing.device)
+        if not briefing.channel.obfuscation.methods:  # The clean control is its own check.
+            self._tune(teacher, fallback=False)
+            return
+        recordings, _ = validation_set(briefing)
+        # A recogniser that is tuned on read speech is validated on it, whatever words it is then tested on.
+        listed = all(word in briefing.vocabulary for example in recordings for word in example.words)
+        scorer = partial(self.log_probabilities, self.words if listed else None)
+
         def attempt(fallback: bool) -> tuple[_Tuned, float]:
             tuned = recogniser.encoder, self.mapping = copy.deepcopy((pretrained, mapping))
-            self._tune(frozen(copy.deepcopy(pretrained), briefing.device), fallback)
-            return tuned, self._merit()
+            self._tune(teacher, fallback)
+            return tuned, validation_score(recordings, scorer)
 
-        if briefing.channel.obfuscation.methods:
-            recogniser.encoder, self.mapping = train_with_retry(briefing, attempt)
-        else:  # The clean control is its own check.
-            self._tune(frozen(copy.deepcopy(pretrained), briefing.device), fallback=False)
-
-    @torch.no_grad()
-    def _merit(self) -> float:
-        """How much better two recordings fit their own transcripts than each other's, as Student's t.
-
-        Free transcripts would not show it: they are at chance long before nothing is heard any more.
-        """
-        recogniser, batch, gains = self.recogniser, self.data.examination(), []
-        for first in range(0, len(batch.releases) - 1, 2):
-            two = slice(first, first + 2)
-            pair, transcripts = self.frames(batch.releases[two]), batch.transcripts[two]
-            length = min(map(len, pair))  # Or the lengths alone would tell them apart.
-            with mixed_precision(self.briefing.device):
-                acoustics = self.model_input(
-                    [frames[:length] for frames in pair], self._padded_length(length, transcripts)
-                )
-                states = recogniser.encode(acoustics)[-1]
-                swapped, own = (recogniser.loss(side, transcripts) for side in (states.flip(0), states))
-            gains.append(float(swapped - own))
-        return float(np.sum(gains) / np.sqrt(len(gains) * np.var(gains) + 1e-12)) if len(gains) > 1 else 0
+        recogniser.encoder, self.mapping = train_with_retry(briefing, attempt)
 
     def _padded_length(self, frames: int, transcripts: Sequence[Words]) -> int:
         return self.recogniser.padded_length(frames, "words" if max(map(len, transcripts)) > 1 else "a word")
@@ -107,7 +92,7 @@ class TunedAsr(Asr):
         briefing = self.briefing
         (acoustics,) = Asr.frames(self, [Waveform(briefing.train[0].samples(), RATE_HZ)])
         seed_torch(briefing.seed, "restorer")
-        mapping = self.mapping = FeatureMapping(*self.shape, acoustics.shape[1]).to(briefing.device)
+        mapping = self.mapping = FeatureMapping(*self.front_end.shape, acoustics.shape[1]).to(briefing.device)
 
         def loss_of(batch: TuningBatch) -> Tensor:
             frames, clean = self.frames(batch.releases), Asr.frames(self, batch.clean)
@@ -144,7 +129,7 @@ class TunedAsr(Asr):
             student.append(self.mapping)
             optimisers += muon_and_adam(self.mapping, 5e-4, 0.05)
             share_done = _MAPPING_SHARE
-        self.losses = train(
+        train(
             student,
             optimisers,
             self.data.transcribed,

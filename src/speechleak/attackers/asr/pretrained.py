@@ -1,8 +1,11 @@
 """`asr`: a pretrained recogniser that has never heard of the obfuscation."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
+import numpy as np
 import torch
 import transformers
 from torch import Tensor
@@ -11,7 +14,8 @@ from speechleak.attackers.asr.models import hub
 from speechleak.attackers.asr.models.ctc import Ctc
 from speechleak.attackers.asr.models.recogniser import Expected, Recogniser
 from speechleak.attackers.asr.models.whisper import Whisper
-from speechleak.attackers.interface import Briefing, Intercept
+from speechleak.attackers.interface import Briefing, Candidate, Intercept
+from speechleak.attackers.scoring import score_known_length
 from speechleak.audio.releases import Release, Spectrogram, Waveform
 from speechleak.base.errors import SpeechleakError
 from speechleak.learning.accelerators import frozen, mixed_precision
@@ -20,6 +24,19 @@ from speechleak.learning.front_end import FRAME_RATE_HZ
 from speechleak.metrics.vocabulary import Words
 
 _FRAMES_A_BATCH = {"cpu": 6000, "mps": 12_000, "cuda": 48_000}
+
+
+class _Part(NamedTuple):
+    """A release, or one of the parts that a long one is cut into."""
+
+    number: int
+    place: int
+    parts: int
+    frames: Tensor
+
+    def share_of(self, words: Words) -> Words:
+        """The words that fall into this part if they are spread evenly."""
+        return words[len(words) * self.place // self.parts : len(words) * (self.place + 1) // self.parts]
 
 
 class Asr:
@@ -52,52 +69,69 @@ class Asr:
         """The recogniser's acoustics, as one batch."""
         return pad_batch(recordings, padded_length, self.recogniser.silence)
 
-    def guess(self, intercepts: Sequence[Intercept]) -> list[list[str]]:
+    def guess(self, intercepts: Sequence[Intercept]) -> list[list[Candidate]]:
         counts = [intercept.word_count for intercept in intercepts]
-        return self.recognise([intercept.release for intercept in intercepts], self.words, counts)
+        found: list[dict[int, list[Candidate]]] = [{} for _ in intercepts]
+        for parts, words, states in self._encoded([each.release for each in intercepts], self.words, counts):
+            with mixed_precision(self.briefing.device), torch.no_grad():
+                if words:
+                    ranked = self.recogniser.choose(states, words, [counts[part.number] for part in parts])
+                else:
+                    seconds = [len(part.frames) / FRAME_RATE_HZ for part in parts]
+                    ranked = [[best] for best in self.recogniser.transcribe(states, seconds)]
+            for part, candidates in zip(parts, ranked, strict=True):
+                found[part.number][part.place] = candidates
+        return [parts[0] if len(parts) == 1 else [_joined(parts)] for parts in found]
 
-    @torch.no_grad()
-    def recognise(
+    def score(self, intercepts: Sequence[Intercept], texts: Sequence[Sequence[str]]) -> Iterable[list[float]]:
+        if self.words:
+            scorer = partial(self.log_probabilities, self.words)
+            return score_known_length(scorer, self.briefing.vocabulary, intercepts, texts)
+        transcripts = [[tuple(text.split()) for text in asked] for asked in texts]
+        return self.log_probabilities(None, [intercept.release for intercept in intercepts], transcripts)
+
+    def log_probabilities(
+        self, words: Words | None, releases: Sequence[Release], transcripts: Sequence[Sequence[Words]]
+    ) -> list[list[float]]:
+        """Of each release's transcripts: among strings of these words or, without words, among all texts."""
+        counts = [max(map(len, asked), default=1) for asked in transcripts]
+        totals = [np.zeros(len(asked)) for asked in transcripts]
+        for parts, allowed, states in self._encoded(releases, words, counts):
+            for part, own_states in zip(parts, states, strict=True):
+                if asked := [part.share_of(transcript) for transcript in transcripts[part.number]]:
+                    with mixed_precision(self.briefing.device), torch.no_grad():
+                        totals[part.number] += self.recogniser.score(own_states[None], allowed, asked)
+        return [total.tolist() for total in totals]
+
+    def _encoded(
         self, releases: Sequence[Release], words: Words | None, counts: Sequence[int]
-    ) -> list[list[str]]:
-        """Ranked strings of so many of these words or, without words, one free transcript each."""
-        batches = defaultdict(list)
+    ) -> Iterator[tuple[list[_Part], Words | None, Tensor]]:
+        """Batches of one padded length: their parts, the words that those are held to, and their states."""
+        waiting = defaultdict(list)
         for number, frames in enumerate(row for batch in in_batches(releases) for row in self.frames(batch)):
-            # What is longer than the model can model_input goes in parts, whose word counts nobody knows.
-            parts = frames.clone().tensor_split(-(-len(frames) // self.recogniser.longest_frames))
-            bound = words if len(parts) == 1 else None
+            # Audio beyond the model's window goes in parts, whose word counts nobody knows.
+            pieces = frames.clone().tensor_split(-(-len(frames) // self.recogniser.longest_frames))
+            allowed = words if len(pieces) == 1 else None
             known: Expected = "words" if counts[number] > 1 else "a word"
-            for place, part in enumerate(parts):
-                padded_length = self.recogniser.padded_length(
-                    len(part), known if bound else self.free_transcript
-                )
-                batches[padded_length, bound].append((number, place, part))
-        heard: list[dict[int, list[str]]] = [{} for _ in releases]
-        for (padded_length, bound), waiting in batches.items():
-            size = max(1, _FRAMES_A_BATCH[self.briefing.device] // padded_length)
-            for start in range(0, len(waiting), size):
-                numbers, places, recordings = zip(*waiting[start : start + size], strict=True)
-                found = self._decode(recordings, padded_length, bound, [counts[number] for number in numbers])
-                for number, place, ranked in zip(numbers, places, found, strict=True):
-                    heard[number][place] = ranked
-        return [
-            parts[0] if len(parts) == 1 else [" ".join(parts[place][0] for place in sorted(parts))]
-            for parts in heard
-        ]
+            for place, piece in enumerate(pieces):
+                length = self.recogniser.padded_length(len(piece), known if allowed else self.free_transcript)
+                waiting[length, allowed].append(_Part(number, place, len(pieces), piece))
+        for (length, allowed), parts in waiting.items():
+            size = max(1, _FRAMES_A_BATCH[self.briefing.device] // length)
+            for start in range(0, len(parts), size):
+                batch = parts[start : start + size]
+                with mixed_precision(self.briefing.device), torch.no_grad():
+                    states = self.recogniser.encode(self.model_input([part.frames for part in batch], length))
+                if not states[-1].isfinite().all():
+                    raise SpeechleakError(
+                        "The recogniser gave values that are not numbers, so there is no result."
+                    )
+                yield batch, allowed, states[-1]
 
-    def _decode(
-        self, recordings: Sequence[Tensor], padded_length: int, words: Words | None, counts: list[int]
-    ) -> list[list[str]]:
-        with mixed_precision(self.briefing.device):
-            states = self.recogniser.encode(self.model_input(recordings, padded_length))[-1]
-            if not states.isfinite().all():
-                raise SpeechleakError(
-                    "The recogniser gave values that are not numbers, so there is no result."
-                )
-            if words:
-                return self.recogniser.choose(states, words, counts)
-            seconds = [len(frames) / FRAME_RATE_HZ for frames in recordings]
-            return [[text] for text in self.recogniser.transcribe(states, seconds)]
+
+def _joined(parts: dict[int, list[Candidate]]) -> Candidate:
+    best = [parts[place][0] for place in sorted(parts)]
+    return Candidate(" ".join(each.text for each in best), sum(each.log_probability or 0 for each in best))
 
 
 def pad_batch(recordings: Sequence[Tensor], padded_length: int, fill: float) -> Tensor:

@@ -1,17 +1,18 @@
 """`convnet`: an informed attacker for any vocabulary and any obfuscation, which needs no boundaries."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from speechleak.attackers.convnet.data import Labelled, TrainingData
-from speechleak.attackers.convnet.decoding import DECODERS, Decoder, Posteriors
+from speechleak.attackers import effort
+from speechleak.attackers.convnet.data import TrainingData, TrainingExample
+from speechleak.attackers.convnet.decoding import DECODERS, FORWARDS, Decoder, Posteriors
 from speechleak.attackers.convnet.network import WordNet
-from speechleak.attackers.effort import convnet_steps, variety
-from speechleak.attackers.interface import Briefing, Guess, Intercept
-from speechleak.attackers.validation import train_with_retry
+from speechleak.attackers.interface import Briefing, Candidate, Guess, Intercept
+from speechleak.attackers.scoring import score_known_length
+from speechleak.attackers.validation import Labelled, train_with_retry, validation_score, validation_set
 from speechleak.audio.releases import Release
 from speechleak.base.seeds import fingerprint
 from speechleak.learning.accelerators import mixed_precision
@@ -20,6 +21,8 @@ from speechleak.learning.feature_augmentation import augment_features
 from speechleak.learning.optimisers import muon_and_adam
 from speechleak.learning.training import seed_torch, train
 from speechleak.metrics.counts import count
+from speechleak.metrics.figures import LEAKS
+from speechleak.metrics.vocabulary import Words
 
 _LEARNING_RATE, _FALLBACK_RATE = 2.5e-3, 6e-4
 _WEIGHT_DECAY = 0.1
@@ -27,72 +30,79 @@ _WEIGHT_DECAY = 0.1
 
 class ConvNet:
     def __init__(self, briefing: Briefing, steps: int = 0) -> None:
-        assert briefing.vocabulary.words
-        self.briefing, self.words = briefing, briefing.vocabulary.words
-        self.steps = steps or convnet_steps(briefing.effort, variety(briefing.train))
+        self.briefing, self.vocabulary = briefing, briefing.vocabulary
+        self.steps = steps or effort.convnet_steps(briefing.effort, effort.variety(briefing.train))
         self.data = TrainingData(briefing, self.steps)
-        recordings, chains = self.data.examination()
-        examined = recordings + chains
+        self.front_end = self.data.front_end
+        recordings, chains = validation_set(briefing)
 
-        def attempt(fallback: bool) -> tuple[WordNet, float]:
-            net = self._train(fallback)
-            return net, self._merit(examined, self._hear(net, examined), DECODERS[0], "bag_leak")
+        def attempt(fallback: bool) -> tuple[tuple[WordNet, Decoder], float]:
+            self.net = self._train(fallback)
+            self.decoder = self._best_decoder(chains or recordings)
+            return (self.net, self.decoder), validation_score(recordings + chains, self._log_probabilities)
 
-        self.net = train_with_retry(briefing, attempt)
-        strings = chains or recordings
-        heard = self._hear(self.net, strings)
-        self.decoder = max(
-            DECODERS, key=lambda decoder: self._merit(strings, heard, decoder, "leak", "bag_leak")
-        )
+        self.net, self.decoder = train_with_retry(briefing, attempt)
+
+    def guess(self, intercepts: Sequence[Intercept]) -> Iterator[Guess]:
+        outputs = self._posteriors([intercept.release for intercept in intercepts])
+        for intercept, posteriors in zip(intercepts, outputs, strict=True):
+            ranked = self.decoder.best(posteriors, intercept.word_count)
+            yield [Candidate(self.vocabulary.text_of(string), score) for string, score in ranked]
+
+    def score(self, intercepts: Sequence[Intercept], texts: Sequence[Sequence[str]]) -> Iterator[list[float]]:
+        return score_known_length(self._log_probabilities, self.vocabulary, intercepts, texts)
+
+    def _log_probabilities(
+        self, releases: Sequence[Release], transcripts: Sequence[Sequence[Words]]
+    ) -> Iterator[list[float]]:
+        for posteriors, asked in zip(self._posteriors(releases), transcripts, strict=True):
+            yield [
+                self.decoder.log_probability(posteriors, self.vocabulary.indices(words)) for words in asked
+            ]
 
     def _train(self, fallback: bool) -> WordNet:
-        briefing = self.briefing
+        briefing, front_end, words = self.briefing, self.front_end, self.vocabulary.words
+        assert words
         seed_torch(briefing.seed, fallback)
-        net = WordNet(*self.data.shape, self.data.front_end.spectral, len(self.words)).to(briefing.device)
+        net = WordNet(*front_end.shape, front_end.spectral, len(words)).to(briefing.device)
 
-        def loss_of(drawn: tuple[list[Labelled], np.random.Generator]) -> Tensor:
+        def loss_of(drawn: tuple[list[TrainingExample], np.random.Generator]) -> Tensor:
             batch, rng = drawn
             features = self.data.features(batch)
             if not fallback:
-                features = augment_features(features, self.data.front_end, rng)
+                features = augment_features(features, front_end, rng)
             with mixed_precision(briefing.device):
                 output = net(*features.padded())
-            return net.loss(output, [each.words for each in batch])
+            return net.loss(output, [self.vocabulary.indices(example.words) for example in batch])
 
         train(
             net, muon_and_adam(net, _FALLBACK_RATE if fallback else _LEARNING_RATE, _WEIGHT_DECAY),
             lambda step, rng: (self.data.batch(step, rng), rng), loss_of,
             steps=self.steps, seed=(briefing.seed, fallback), progress=briefing.progress,
-            key=briefing.key and fingerprint(briefing.key, self.words, self.steps, fallback),
+            key=briefing.key and fingerprint(briefing.key, words, self.steps, fallback),
         )  # fmt: skip
         return net
 
-    def _hear(self, net: WordNet, examples: Sequence[Labelled]) -> list[Posteriors]:
-        return list(self._listen(net, [example.release for example in examples]))
-
-    def _listen(self, net: WordNet, releases: Sequence[Release]) -> Iterator[Posteriors]:
+    def _posteriors(self, releases: Sequence[Release]) -> Iterator[Posteriors]:
         for batch in in_batches(releases):
             with torch.no_grad():
-                output = net(*self.data.front_end.features(batch, self.briefing.device).padded())
+                output = self.net(*self.front_end.features(batch, self.briefing.device).padded())
             for log_probs, frames, shares in zip(*(part.cpu().numpy() for part in output), strict=True):
                 yield Posteriors(log_probs[:frames], shares)
 
-    def _merit(
-        self, examples: Sequence[Labelled], heard: Sequence[Posteriors], decoder: Decoder, *metrics: str
-    ) -> float:
-        """How far the errors lie below chance, in standard deviations."""
-        references = [self._spell(example.words) for example in examples]
-        guesses = [
-            [self._spell(decoder(each, len(words))[0])] for each, words in zip(heard, references, strict=True)
-        ]
-        counts = count(references, guesses, self.briefing.vocabulary)
-        gains = sum(counts.by_chance[metric] - counts.counted[metric] for metric in metrics)
-        return float(np.sum(gains) / np.sqrt(sum(map(len, references)) / 4))
+    def _best_decoder(self, examples: Sequence[Labelled]) -> Decoder:
+        """The one whose errors, in order and not, lie furthest below chance."""
+        if not examples:
+            return FORWARDS
+        outputs = list(self._posteriors([example.release for example in examples]))
+        references = [self.vocabulary.sensitive(example.words) for example in examples]
 
-    def _spell(self, indices: Iterable[int]) -> tuple[str, ...]:
-        return tuple(self.words[index] for index in indices)
+        def gain(decoder: Decoder) -> float:
+            strings = (
+                decoder.best(each, len(words))[0][0] for each, words in zip(outputs, references, strict=True)
+            )
+            guesses = [[tuple(self.vocabulary.text_of(string).split())] for string in strings]
+            counts = count(references, guesses, self.vocabulary)
+            return float(np.sum(sum(counts.by_chance[leak] - counts.counted[leak] for leak in LEAKS)))
 
-    def guess(self, intercepts: Sequence[Intercept]) -> Iterator[Guess]:
-        heard = self._listen(self.net, [intercept.release for intercept in intercepts])
-        for intercept, each in zip(intercepts, heard, strict=True):
-            yield [" ".join(self._spell(string)) for string in self.decoder(each, intercept.word_count)]
+        return max(DECODERS, key=gain)

@@ -1,14 +1,17 @@
-"""Ways to read a word network's output. Validation speakers decide which one suits the device."""
+"""Decoders for the network's output. Validation speakers decide which one suits the obfuscation."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import lgamma
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from speechleak.attackers.word_search import CANDIDATES, best_strings
+from speechleak.attackers.interface import CANDIDATES
+from speechleak.attackers.word_search import CtcSearch, Ranked
 from speechleak.audio.releases import Array
 
-Strings = list[tuple[int, ...]]
+_COUNT_VARIANCE = 0.25
 
 
 class Posteriors(NamedTuple):
@@ -18,30 +21,62 @@ class Posteriors(NamedTuple):
     """Each word's share of the whole release."""
 
 
-def forwards(heard: Posteriors, count: int) -> Strings:
-    ranked = best_strings(heard.log_probs, [[word + 1] for word in range(len(heard.log_shares))], count)
-    if count == 1:  # Both heads answer the same question, so both get a say.
-        ranked.sort(key=lambda found: -(found[1] + heard.log_shares[found[0][0]]))
-    return [string for string, _ in ranked[:CANDIDATES]]
+class Decoder(Protocol):
+    def best(self, posteriors: Posteriors, count: int) -> Ranked: ...
+
+    def log_probability(self, posteriors: Posteriors, string: Sequence[int]) -> float:
+        """Among the strings of its length."""
 
 
-def backwards(heard: Posteriors, count: int) -> Strings:
-    return [string[::-1] for string in forwards(heard, count)]
+@dataclass(frozen=True)
+class Ordered:
+    direction: int
+    """1 reads the release forwards, and -1 backwards."""
+
+    def best(self, posteriors: Posteriors, count: int) -> Ranked:
+        ranked = _search(posteriors, count).best()[:CANDIDATES]
+        return [(string[:: self.direction], score) for string, score in ranked]
+
+    def log_probability(self, posteriors: Posteriors, string: Sequence[int]) -> float:
+        return _search(posteriors, len(string)).log_probability(
+            [[word] for word in string[:: self.direction]]
+        )
 
 
-def unordered(heard: Posteriors, count: int) -> Strings:
-    """The likeliest words, in arbitrary orders."""
-    if count == 1:
-        return forwards(heard, count)
-    expected, words = count * np.exp(heard.log_shares), []
-    for _ in range(count):
-        words.append(int(expected.argmax()))
-        expected[words[-1]] -= 1
-    rng = np.random.default_rng(0)
-    return list(dict.fromkeys(tuple(rng.permutation(words).tolist()) for _ in range(4 * CANDIDATES)))[
-        :CANDIDATES
-    ]
+def _search(posteriors: Posteriors, count: int) -> CtcSearch:
+    spellings = [[word + 1] for word in range(len(posteriors.log_shares))]
+    # For a single word both heads answer the same question, so both count.
+    return CtcSearch(posteriors.log_probs, spellings, count, posteriors.log_shares if count == 1 else 0)
 
 
-Decoder = Callable[[Posteriors, int], Strings]
-DECODERS: tuple[Decoder, ...] = (forwards, backwards, unordered)
+class Unordered:
+    """Each word's count is normal around its share, and all orders of the words are equally likely."""
+
+    def best(self, posteriors: Posteriors, count: int) -> Ranked:
+        if count == 1:
+            return FORWARDS.best(posteriors, count)
+        expected, words = count * np.exp(posteriors.log_shares), []
+        for _ in range(count):
+            words.append(int(expected.argmax()))
+            expected[words[-1]] -= 1
+        rng, score = np.random.default_rng(0), self.log_probability(posteriors, words)
+        orders = dict.fromkeys(tuple(rng.permutation(words).tolist()) for _ in range(4 * CANDIDATES))
+        return [(order, score) for order in orders][:CANDIDATES]
+
+    def log_probability(self, posteriors: Posteriors, string: Sequence[int]) -> float:
+        count = len(string)
+        if count == 1:
+            return FORWARDS.log_probability(posteriors, string)
+        expected = count * np.exp(posteriors.log_shares.astype(float))
+        log_weights = -((np.arange(count + 1) - expected[:, None]) ** 2) / (2 * _COUNT_VARIANCE)
+        # Multiplying one polynomial a word sums the weights of all the bags of each size.
+        totals = np.ones(1)
+        for weights in np.exp(log_weights):
+            totals = np.convolve(totals, weights)[: count + 1]
+        times = np.bincount(string, minlength=len(expected))
+        log_orders = lgamma(count + 1) - sum(lgamma(each + 1) for each in times[times > 1])
+        return float(log_weights[range(len(times)), times].sum() - np.log(totals[count]) - log_orders)
+
+
+FORWARDS = Ordered(1)
+DECODERS: tuple[Decoder, ...] = (FORWARDS, Ordered(-1), Unordered())

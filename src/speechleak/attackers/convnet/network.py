@@ -27,7 +27,7 @@ class WordNet(nn.Module):
         self.bag = nn.Linear(_WIDTH, 1 + words)
         with torch.no_grad():
             self.sequence.bias[0] = 2.5 + torch.tensor(words).log()  # Most frames are blank.
-        # How often the device keeps, reverses or shuffles the words' order, as far as training has shown.
+        # How often the words keep their order, are reversed or are shuffled, as far as training has shown.
         self.register_buffer("order", torch.tensor([0.8, 0.1, 0.1]))
 
     def forward(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -40,7 +40,7 @@ class WordNet(nn.Module):
         return self.sequence(frames).float().log_softmax(dim=-1), inside.sum(dim=(1, 2)), shares
 
     def loss(self, output: tuple[Tensor, Tensor, Tensor], targets: Sequence[Sequence[int]]) -> Tensor:
-        """Per word. It holds for any order that the device leaves the words in, weighted by `order`."""
+        """Per word. It holds for any order that the release has the words in, weighted by `order`."""
         # CTC is not deterministic on GPUs, and it is small.
         log_probs, lengths, shares = (part.cpu() for part in output)
         rows, kinds, spelled = zip(

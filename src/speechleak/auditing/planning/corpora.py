@@ -128,7 +128,9 @@ class StudyCorpora:
         study, corpus = self.study, self._corpora[source]
         own = splits(corpus, study.seed, study.folds) if trained_on else [Split((), (), corpus.utterances)]
         if source not in training:
-            own = [Split((), (), tuple(utterance for fold in own for utterance in fold.test))]
+            # An attacker that is not trained meets the others' validation speakers, unless folds test those.
+            validation = own[0].validation if len(own) == 1 and not training else ()
+            own = [Split((), validation, tuple(utterance for fold in own for utterance in fold.test))]
         if study.known_speakers:
             own = [with_known_speakers(fold, study.seed) for fold in own]
         others = [training_split(self._corpora[other], study.seed) for other in training if other != source]

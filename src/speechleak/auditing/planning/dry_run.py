@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 
-from speechleak.attackers.registry import AsrKind
 from speechleak.audio.files import seconds_of
 from speechleak.auditing.planning.corpora import select, summary_of
 from speechleak.auditing.planning.cost import seconds_for
@@ -64,12 +63,12 @@ def estimate(study: Study) -> DryRun:
             * len(study.room or [0])
         )
 
-    jobs, tuned = [], set()
+    jobs, trained_models = [], set()
     for pairing in pairings:
-        # A recogniser that is tuned on read speech serves every corpus.
+        # One trained model serves every corpus that it is tested on.
         model = (pairing.attacker, pairing.training, pairing.obfuscation)
-        again = isinstance(pairing.attacker.kind, AsrKind) and model in tuned
-        tuned.add(model)
+        again = model in trained_models
+        trained_models.add(model)
         cost = seconds(replace(pairing, training=()) if again else pairing)
         jobs.append(
             (
@@ -81,7 +80,7 @@ def estimate(study: Study) -> DryRun:
                 cost,
             )
         )
-    models = dict.fromkeys(p.attacker.kind.model for p in pairings if isinstance(p.attacker.kind, AsrKind))
+    models = dict.fromkeys(name for pairing in pairings for name in pairing.attacker.kind.models)
     downloads = [
         f"{source}: {DOWNLOADS[source].gigabytes:g} GB from {DOWNLOADS[source].url}" for source in absent
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from speechleak.attackers.registry import AttackerSpec, UsersKind
+from speechleak.attackers.registry import AttackerSpec
 from speechleak.auditing.study import AttackerEntry, Study
 from speechleak.base.errors import SpeechleakError
 from speechleak.corpora.downloads import DOWNLOADS
@@ -123,7 +123,7 @@ def _trainings(
     named = [pool for pool in named if pool[0] in summaries]
     sentences = [pool for pool in named if any(summaries[source].read_speech for source in pool)]
     words = [pool for pool in named if pool not in sentences]
-    if entry.train_corpus or (named and isinstance(kind, UsersKind)):
+    if entry.train_corpus or (named and kind.runs_code):
         yield from named
     elif summaries[corpus].read_speech or (sentences and kind.reads_sentences):
         yield from sentences or [(corpus,)]
@@ -160,10 +160,8 @@ def _why_not(
         )
     if skipped := [method.name for method in obfuscation.methods if method.name in entry.except_for]:
         return f"{attacker} on {skipped[0]}, as the study asks"
-    if attacker.unshreds and obfuscation.methods and not (shred and obfuscation.methods[-1].gives_audio):
-        return f"{attacker} where no shredded audio is released"
-    if shred and shred.scope == "word" and attacker.unshreds:
-        return f"{attacker} under scope=word, where it cannot know where each shuffle starts"
+    if isinstance(reason := attacker.restorer_against(obfuscation), str):
+        return f"{attacker} {reason}"
     if shred and shred.scope == "word" and recorded and corpus.has_strings:
         return f"scope=word on the recordings of {corpus.name}, which have no word boundaries"
     if obfuscation.folder and not (recorded and set(training) <= {source}):

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from speechleak.attackers.interface import Briefing
-from speechleak.attackers.registry import AsrKind, AttackerSpec
+from speechleak.attackers.registry import AttackerSpec
 from speechleak.audio.releases import RATE_HZ, Release, Spectrogram, Waveform
 from speechleak.auditing.planning.corpora import StudyCorpora, conditions_of
 from speechleak.auditing.planning.cost import seconds_for
@@ -25,9 +26,9 @@ from speechleak.corpora.trials import Chain, Modality, Trial, make_trials, modal
 from speechleak.metrics.vocabulary import Vocabulary
 from speechleak.obfuscations.channel import Channel
 from speechleak.obfuscations.pipeline import Obfuscation
-from speechleak.restorers.unshred.reassembly import check_block_count
 
 MOST_WORDS = 2000
+_VALIDATION_S = 400
 _LIBRARIES = ("speechleak", "numpy", "scipy", "soundfile", "soxr", "rapidfuzz", "torch", "transformers")
 _BOUNDARIES_MOVED = (
     "the shuffle is wider than a word, so the original's boundaries mean nothing in the release"
@@ -54,15 +55,18 @@ class PlannedRun:
     source: str
 
     def filled(self, outcomes: Mapping[str, Any]) -> Run:
-        guesses = (
-            TrialResult(trial.id, trial.speaker, " ".join(trial.words), tuple(ranked), unchanged)
-            for test in self.tests
-            for trial, ranked, unchanged in zip(
-                test.trials, outcomes[test.key]["guesses"], outcomes[test.key]["unchanged"], strict=True
+        def results(role: str) -> tuple[TrialResult, ...]:
+            rows = (row for test in self.tests for row in outcomes[test.key][role])
+            found = (
+                TrialResult(**row | {name: tuple(row[name]) for name in ("candidates", "log_probabilities")})
+                for row in rows
             )
-        )
+            return tuple(sorted(found, key=lambda result: result.trial))
+
         remarks = dict.fromkeys(remark for test in self.tests for remark in outcomes[test.key]["remarks"])
-        return replace(self.empty, guesses=tuple(sorted(guesses)), remarks=tuple(remarks))
+        return replace(
+            self.empty, guesses=results("test"), validation=results("validation"), remarks=tuple(remarks)
+        )
 
 
 class _SplitKey(NamedTuple):
@@ -87,6 +91,7 @@ class Plan:
         # Many pairings share their folds, trials and fingerprints.
         self._folds, self._trials = cache(self.corpora.folds), cache(self._make_trials)
         self._fingerprint = cache(lambda described: described.fingerprint())
+        self._validation = cache(self._validation_trials)
         self._content = cache(self._training_fingerprint)
         self._tried: dict[Obfuscation, Release] = {}
         self.attributes: dict[str, dict[str, dict[str, dict[str, str]]]] = {}
@@ -111,29 +116,29 @@ class Plan:
             raise SpeechleakError(
                 f"{len(vocabulary.words or ())} sensitive words are over the limit of {MOST_WORDS}."
             )
-        device = fingerprint(software_fingerprint(), self._fingerprint(pairing.obfuscation))
-        channel = Channel(pairing.obfuscation, condition, device)
-        # On clean audio there is nothing to reassemble, so that control is the plain attacker's.
-        attacker = AttackerSpec(
-            pairing.attacker.kind, pairing.attacker.unshreds and bool(pairing.obfuscation.methods)
-        )
+        channel_key = fingerprint(software_fingerprint(), self._fingerprint(pairing.obfuscation))
+        channel = Channel(pairing.obfuscation, condition, channel_key)
+        # On clean audio there is nothing to restore, so that control is the plain attacker's.
+        attacker = pairing.attacker if pairing.obfuscation.methods else AttackerSpec(pairing.attacker.kind)
         split_key = _SplitKey(
             pairing.corpus, pairing.training, vocabulary, pairing.corpus in self._trained_on
         )
         corpus, seed = corpora[pairing.corpus], seed_for(study.seed, "attacker")
-        shaping = (
-            device, self._fingerprint(attacker.kind), attacker.unshreds, condition, study.effort, seed,
+        settings = (
+            channel_key, self._fingerprint(attacker.kind), attacker.prefix, condition, study.effort, seed,
             corpus.synthetic,
         )  # fmt: skip
         for number, fold in enumerate(self._folds(*split_key)):
-            key = fingerprint(shaping, self._content(split_key, number))
+            key = fingerprint(settings, self._content(split_key, number))
             tests = []
             for modality in pairing.modalities:
                 trials, content = self._trials(split_key, number, modality)
                 if trials and self._can_read(pairing, channel, trials):
                     run = self._run(pairing, modality, vocabulary, channel)
                     asked = (attacker.describe(full=True), vocabulary.words, modality, content)
-                    tests.append(Test(fingerprint(key, asked), trials, run.empty.cell.knowledge == "oracle"))
+                    validation = self._validation(split_key, number, modality)
+                    oracle = run.empty.cell.knowledge == "oracle"
+                    tests.append(Test(fingerprint(key, asked), trials, validation, oracle))
                     run.tests.append(tests[-1])
             if tests:
                 briefing = Briefing(
@@ -173,26 +178,36 @@ class Plan:
             )
         return trials, content_fingerprint(folds[number].test)
 
+    def _validation_trials(self, split_key: _SplitKey, number: int, modality: Modality) -> tuple[Trial, ...]:
+        """Trials like the tested ones. Read speech that is only trained on gives none."""
+        summaries = self.corpora.summaries
+        tested = summaries[split_key.source]
+        if any(summaries[other].read_speech != tested.read_speech for other in split_key.training):
+            return ()
+        fold: Split = self._folds(*split_key)[number]
+        said = [utterance for utterance in fold.validation if tested.has_strings or len(utterance.words) == 1]
+        trials = sorted(make_trials(said, modality, self.study.seed), key=lambda trial: trial.seed)
+        seconds = accumulate(sum(part.sound.length for part in trial.parts) / RATE_HZ for trial in trials)
+        return tuple(trial for trial, total in zip(trials, seconds, strict=True) if total <= _VALIDATION_S)
+
     def _can_read(self, pairing: Pairing, channel: Channel, trials: Sequence[Trial]) -> bool:
-        """Tries the obfuscation once if it is the user's own, which also shows its faults at once."""
-        kind, obfuscation = pairing.attacker.kind, pairing.obfuscation
-        if obfuscation.shred and pairing.attacker.unshreds:
+        """Tries the obfuscation once, which also shows its faults at once."""
+        obfuscation = pairing.obfuscation
+        restorer = pairing.attacker.restorer_against(obfuscation)
+        assert not isinstance(restorer, str)
+        if restorer:
             longest = max(trials, key=lambda trial: sum(part.sound.length for part in trial.parts))
-            check_block_count(len(longest.speech().samples) / RATE_HZ, obfuscation.shred, RATE_HZ)
-        if obfuscation.runs_code or obfuscation.folder:
-            if obfuscation not in self._tried:
-                self._tried[obfuscation] = released(trials[0], channel)[1]
-            release = self._tried[obfuscation]
-            needs_sound = (
-                isinstance(kind, AsrKind)
-                and not kind.learns
-                and not isinstance(release, Waveform | Spectrogram)
-            )
-            if needs_sound or (pairing.attacker.unshreds and not isinstance(release, Waveform)):
-                self._notes.append(
-                    f"Left out: {pairing.attacker} on {obfuscation}, whose frames it cannot read."
-                )
-                return False
+            if problem := restorer.over_limit(len(longest.speech().samples) / RATE_HZ):
+                raise SpeechleakError(problem)
+        if obfuscation not in self._tried:
+            self._tried[obfuscation] = released(trials[0], channel)[1]
+        release = self._tried[obfuscation]
+        if restorer and not restorer.reads(release):
+            self._notes.append(f"Left out: {pairing.attacker} on {obfuscation}, which it cannot restore.")
+            return False
+        if not (pairing.attacker.kind.reads_any_frames or isinstance(release, Waveform | Spectrogram)):
+            self._notes.append(f"Left out: {pairing.attacker} on {obfuscation}, whose frames it cannot read.")
+            return False
         return True
 
     def _run(
@@ -211,6 +226,6 @@ class Plan:
             if knowledge == "oracle" and on_chains and shred and shred.scope != "word"
             else ""
         )
-        effort = "custom" if getattr(kind, "steps", 0) else str(self.study.effort)
+        effort = "custom" if kind.custom_steps else str(self.study.effort)
         empty = Run(cell, (), vocabulary, effort, corpora[pairing.corpus].synthetic, invalid)
         return self.runs.setdefault(cell, PlannedRun(empty, channel, [], pairing.corpus))

@@ -13,6 +13,7 @@ from speechleak.corpora.survey import survey
 from speechleak.metrics.vocabulary import Vocabulary
 from speechleak.obfuscations.pipeline import Obfuscation
 from speechleak.utility.event_clips import read_events
+from speechleak.utility.speaker_pairs import with_pairs
 
 
 def utility_jobs(plan: Plan) -> list[UtilityJob]:
@@ -36,8 +37,7 @@ def utility_jobs(plan: Plan) -> list[UtilityJob]:
         else audited
     )
     data = {"kbit_per_s": speech, "speech_activity": speech, "speaker_eer": audited}
-    speakers = [utterance.speaker for utterance in audited[1].test]
-    if not 1 < len(set(speakers)) < len(speakers):
+    if not with_pairs(audited[1].test):
         del data["speaker_eer"]
         corpora.notes.append(
             f"Whether the speaker stays recognisable is unmeasured: {audited[0]} needs two test speakers, "
@@ -58,10 +58,10 @@ def utility_jobs(plan: Plan) -> list[UtilityJob]:
                 f"The utility of {obfuscation} is unmeasured, since it has not processed those sounds."
             )
             continue
-        shaping = (software_fingerprint("utility"), obfuscation.fingerprint(), study.seed)
+        settings = (software_fingerprint("utility"), obfuscation.fingerprint(), study.seed)
         for measure, (name, split) in data.items():
             key = fingerprint(
-                shaping, measure, contents[measure], noise if measure == "speech_activity" else None
+                settings, measure, contents[measure], noise if measure == "speech_activity" else None
             )
             jobs.append(UtilityJob(obfuscation, measure, name, split, noise, study.seed, [key]))
     return jobs

@@ -1,4 +1,4 @@
-"""An audit's findings, and every table that follows from them."""
+"""An audit's results, and every table that follows from them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -149,7 +149,7 @@ def merge(audits: Sequence[Audit]) -> Audit:
     for audit in audits:
         for cell, run in audit.runs.items():
             other = runs.setdefault(cell, run)
-            if other != run and cell != cell.control:
+            if _figures_of(other) != _figures_of(run) and cell != cell.control:
                 raise SpeechleakError(
                     f"The audits have different results for {cell.who} against {cell.obfuscation} on "
                     f"{cell.corpus}, {cell.modality}. Merge audits that differ in corpus, obfuscation, "
@@ -169,3 +169,8 @@ def merge(audits: Sequence[Audit]) -> Audit:
             {(e.corpus, e.obfuscation, e.condition): e for audit in audits for e in audit.examples}.values()
         ),
     )
+
+
+def _figures_of(run: Run) -> object:
+    """What a row's figures follow from. An audit of format 1 has that much in common with a later one."""
+    return run.vocabulary, run.effort, [(each.trial, each.reference, each.candidates) for each in run.guesses]

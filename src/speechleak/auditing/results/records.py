@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from speechleak.attackers.registry import AttackerSpec
 from speechleak.metrics.counts import TrialCounts, count
 from speechleak.metrics.figures import figure
 from speechleak.metrics.intervals import Estimate
@@ -31,6 +32,10 @@ class Cell(NamedTuple):
         return self._replace(obfuscation=CLEAN)
 
     @property
+    def spec(self) -> AttackerSpec:
+        return AttackerSpec.parse(self.attacker)
+
+    @property
     def who(self) -> str:
         """The attacker, with what sets it apart from itself in other rows."""
         details = [f"from {self.train_corpus}"] * (self.train_corpus not in ("", self.corpus))
@@ -44,6 +49,8 @@ class TrialResult(NamedTuple):
     reference: str
     candidates: tuple[str, ...]
     unchanged: bool
+    log_probabilities: tuple[float, ...] = ()
+    """One a candidate, or none if the attacker gave plain strings."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,8 @@ class Run:
     invalid: str = ""
     """Why this row says nothing, if so."""
     remarks: tuple[str, ...] = ()
+    validation: tuple[TrialResult, ...] = ()
+    """Guesses on validation speakers. No figure counts them."""
     _figures: dict[str, Estimate] = field(default_factory=dict, compare=False, repr=False, init=False)
 
     @cached_property

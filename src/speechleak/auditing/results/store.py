@@ -2,10 +2,10 @@
 
 import json
 import tomllib
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, fields, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +14,18 @@ from filelock import FileLock, Timeout
 
 from speechleak.auditing.results import breakdowns, comparisons
 from speechleak.auditing.results.audit import RESULT_COLUMNS, VERDICT_COLUMNS, Audit
-from speechleak.auditing.results.records import Cell, Example, Run, TrialResult, UtilityResult
-from speechleak.auditing.study import FORMAT, Study
+from speechleak.auditing.results.guess_tables import Guesses, read_guesses, write_guesses
+from speechleak.auditing.results.records import Cell, Example, Run, UtilityResult
+from speechleak.auditing.study import STUDY_FORMAT, Study
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import read_text, replacing, write_text
-from speechleak.base.tables import read_table, write_table
+from speechleak.base.tables import write_table
 from speechleak.metrics.vocabulary import Vocabulary
 
-GUESS_COLUMNS = (*Cell._fields, "trial", "speaker", "reference", "guess", "other_guesses", "unchanged")
+FORMAT = 2
+"""Of the record. Format 1 has no log-probabilities, and only guesses on test speakers."""
+_GUESS_FILES = {"guesses": "guesses.csv", "validation": "validation_guesses.csv"}
 # A study may grow along these without contradicting what its folder holds.
 _AXES = {"obfuscation", "attacker", "modality", "corpus", "train_corpus", "snr", "room"}
 _EXTRAS = {"utility", "events", "activity_corpus", "activity_noise", "max_leak", "examples", "skip_bad"}
@@ -77,25 +80,16 @@ def _conflict(folder: Path, settings: dict[str, Any] | None) -> str | None:
 
 def write_study(folder: Path, study: dict[str, Any], notes: list[str]) -> None:
     comments = "".join(f"# {line}\n" for note in notes for line in note.splitlines() if line.isprintable())
-    write_text(folder / "study.toml", comments + tomli_w.dumps({"format": FORMAT, **study}))
+    write_text(folder / "study.toml", comments + tomli_w.dumps({"format": STUDY_FORMAT, **study}))
 
 
 def write_results(audit: Audit, folder: Path) -> None:
-    """`guesses.csv` and `audit.json` are the record; the other files follow from them."""
-    guesses = (
-        dict(
-            zip(
-                GUESS_COLUMNS,
-                (*cell, *row[:3], row.candidates[0], " | ".join(row.candidates[1:]), int(row.unchanged)),
-                strict=True,
-            )
-        )
-        for cell, run in audit.runs.items()
-        for row in run.guesses
-    )
-    write_table(folder / "guesses.csv", GUESS_COLUMNS, guesses)
+    """The guesses and `audit.json` are the record; the other files follow from them."""
+    for field, name in _GUESS_FILES.items():
+        write_guesses(folder / name, {cell: getattr(run, field) for cell, run in audit.runs.items()})
     runs = [
-        {"cell": cell._asdict(), "trials": len(run.guesses), "vocabulary": asdict(run.vocabulary)}
+        {"cell": cell._asdict(), "vocabulary": asdict(run.vocabulary)}
+        | {"trials": {field: len(getattr(run, field)) for field in _GUESS_FILES}}
         | {name: getattr(run, name) for name in ("effort", "synthetic", "invalid", "remarks")}
         for cell, run in audit.runs.items()
     ]
@@ -142,8 +136,10 @@ def read_audit(folder: Path | str) -> Audit:
         record = json.loads(read_text(folder / "audit.json"))
         if record["format"] > FORMAT:
             raise SpeechleakError(f"{folder} was written by a later speechleak. Please upgrade.")
-        guesses = _read_guesses(folder / "guesses.csv")
-        runs = [_run(stored, guesses, folder) for stored in record["runs"]]
+        if record["format"] == 1:
+            record["runs"] = [run | {"trials": {"guesses": run["trials"]}} for run in record["runs"]]
+        guesses_in = cache(read_guesses)
+        runs = [_run(stored, folder, guesses_in) for stored in record["runs"]]
         examples = [
             # Only a file's name counts, so that a record cannot lead outside its folder.
             Example(
@@ -170,32 +166,23 @@ def read_audit(folder: Path | str) -> Audit:
         raise SpeechleakError(f"{folder / 'audit.json'} is damaged: {error!r}.") from error
 
 
-def _read_guesses(path: Path) -> dict[Cell, list[TrialResult]]:
-    guesses = defaultdict(list)
-    for row in (read_table(path, GUESS_COLUMNS) or {}).values():
-        others = [text.strip() for text in row["other_guesses"].split("|")] if row["other_guesses"] else []
-        guessed = TrialResult(
-            row["trial"], row["speaker"], row["reference"], (row["guess"], *others), row["unchanged"] == "1"
-        )
-        guesses[Cell(*(row[name] for name in Cell._fields))].append(guessed)
-    return guesses
-
-
-def _run(stored: dict[str, Any], guesses: dict[Cell, list[TrialResult]], folder: Path) -> Run:
+def _run(stored: dict[str, Any], folder: Path, guesses_in: Callable[[Path], Guesses]) -> Run:
     cell, words = Cell(**stored["cell"]), stored["vocabulary"]["words"]
-    if len(guesses[cell]) != stored["trials"]:
-        raise SpeechleakError(
-            f"{folder / 'guesses.csv'} has {len(guesses[cell])} of the {stored['trials']} guesses of "
-            f"{cell.who} against {cell.obfuscation}. Run the audit again; a missing guess is never "
-            "counted as a miss."
-        )
-    vocabulary = Vocabulary(words and tuple(words), tuple(stored["vocabulary"]["fuzzy_exceptions"]))
+    guesses: dict[str, Any] = {}
+    for field, count in stored["trials"].items():
+        path = folder / _GUESS_FILES[field]
+        guesses[field] = tuple(guesses_in(path).get(cell, ()))
+        if len(guesses[field]) != count:
+            raise SpeechleakError(
+                f"{path} has {len(guesses[field])} of the {count} guesses of {cell.who} against "
+                f"{cell.obfuscation}. Run the audit again; a missing guess is never counted as a miss."
+            )
     return Run(
         cell,
-        tuple(guesses[cell]),
-        vocabulary,
-        stored["effort"],
-        stored["synthetic"],
-        stored["invalid"],
-        tuple(stored["remarks"]),
+        vocabulary=Vocabulary(words and tuple(words), tuple(stored["vocabulary"]["fuzzy_exceptions"])),
+        effort=stored["effort"],
+        synthetic=stored["synthetic"],
+        invalid=stored["invalid"],
+        remarks=tuple(stored["remarks"]),
+        **guesses,
     )

@@ -142,11 +142,7 @@ def at_least(low: float) -> str:
 def _doubts(group: Sequence[Run], valid: Sequence[Run], runs: Mapping[Cell, Run]) -> list[str]:
     """What keeps a failed attack from meaning anything, and what to run next."""
     doubts = []
-    capable = [
-        run
-        for run in valid
-        if run.cell.knowledge == "informed" and not run.cell.attacker.endswith("mfcc-dnn")
-    ]
+    capable = [run for run in valid if run.cell.knowledge == "informed" and run.cell.spec.kind.strong]
     passed = [run for run in capable if not too_weak(run, runs)]
     if not valid:
         doubts.append(f"No row is valid: {group[0].invalid}.")

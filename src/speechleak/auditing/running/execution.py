@@ -8,10 +8,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
 import loky
+import psutil
 
 from speechleak.auditing.study import Study
 from speechleak.base import cache
@@ -131,17 +132,20 @@ def _workers(study: Study) -> int:
     return study.jobs or min(cores(), _MOST_WORKERS_BY_DEFAULT)
 
 
+def threads_for(uses_all_cores: bool, device: str) -> int:
+    """The number of threads alters rounding, so it depends on the job, never on the workers."""
+    return cores() if uses_all_cores and device == "cpu" else 1
+
+
 def run_job(
     job: Job, keys: list[str], device: str, progress: Callable[[float], None] = lambda share: None
 ) -> dict[str, Any]:
-    """The number of threads alters rounding, so it depends on the job, never on the workers."""
     import torch
 
     from speechleak.learning.accelerators import choose_device, on_threads
 
     device = choose_device(device)
-    threads = cores() if job.uses_all_cores and device == "cpu" else 1
-    with _one_job_at_a_time, on_threads(threads), torch.random.fork_rng([]):
+    with _one_job_at_a_time, on_threads(threads_for(job.uses_all_cores, device)), torch.random.fork_rng([]):
         try:
             return {
                 key: outcome | {"device": device} for key, outcome in job.run(keys, device, progress).items()
@@ -172,8 +176,11 @@ def _end_with(parent: int) -> None:
     """A worker whose audit was killed would go on training, and hold its lock in the cache."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        # Not by os.getppid(), which on Windows still names a parent that has died.
+        with suppress(psutil.NoSuchProcess):
+            audit = psutil.Process(parent)
+            while audit.is_running() and audit.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the audit's to handle.

@@ -7,10 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from speechleak.attackers.interface import Attacker, Briefing, Intercept, OracleIntercept
-from speechleak.attackers.registry import AttackerSpec, UsersKind
-from speechleak.attackers.word_search import CANDIDATES
+from speechleak.attackers.interface import (
+    Attacker,
+    Briefing,
+    Intercept,
+    OracleIntercept,
+    candidates_of,
+)
+from speechleak.attackers.registry import AttackerSpec
 from speechleak.audio.releases import Release, Waveform, values, with_values
+from speechleak.auditing.results.records import TrialResult
 from speechleak.auditing.running.release_cache import cached_release
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import rng_for
@@ -33,6 +39,8 @@ class Test:
 
     key: str
     trials: tuple[Trial, ...]
+    validation: tuple[Trial, ...]
+    """Of validation speakers. Their guesses are kept for weighing and calibrating attackers' scores."""
     oracle: bool
 
 
@@ -58,7 +66,7 @@ class AttackJob:
         return self.attacker.kind.uses_all_cores
 
     def run(self, keys: Sequence[str], device: str, progress: Callable[[float], None]) -> dict[str, Any]:
-        """By test: every trial's ranked guesses, and whether it came through unchanged."""
+        """By test: the results of its trials, and the attacker's remarks."""
         remarks: list[str] = []
         _progress.set(progress)
         briefing = replace(self.briefing, device=device, progress=_report_training, remark=remarks.append)
@@ -72,47 +80,46 @@ class AttackJob:
         except SpeechleakError as error:
             raise SpeechleakError(f"{self.label}: {error}") from error
         except Exception as error:
-            if isinstance(self.attacker.kind, UsersKind):
+            if self.attacker.kind.runs_code:
                 raise SpeechleakError(f"{self.label} failed: {type(error).__name__}: {error}") from error
             raise
 
     def _attack(self, attacker: Attacker, test: Test) -> dict[str, Any]:
-        # In corpus order, a trial's place would give its word away.
-        order = rng_for(test.trials[0].seed, "order").permutation(len(test.trials))
-        guesses: list[list[str]] = []
-        unchanged: list[bool] = []
-        for intercepts in self._intercepts([test.trials[index] for index in order], test.oracle, unchanged):
-            answers = list(attacker.guess(intercepts))
-            if len(answers) != len(intercepts):
-                raise SpeechleakError(f"It gave {len(answers)} guesses for {len(intercepts)} trials.")
-            guesses += map(_ranked, answers)
-        places = np.argsort(order)
+        results = self._results(attacker, test.trials, test.oracle)
+        scored = any(result.log_probabilities for result in results)
+        validation = self._results(attacker, test.validation, test.oracle) if scored else []
         return {
-            "guesses": [guesses[place] for place in places],
-            "unchanged": [unchanged[place] for place in places],
+            "test": [each._asdict() for each in results],
+            "validation": [each._asdict() for each in validation],
         }
 
-    def _intercepts(
-        self, trials: list[Trial], oracle: bool, unchanged: list[bool]
-    ) -> Iterator[list[Intercept]]:
-        waiting: list[Intercept] = []
+    def _results(self, attacker: Attacker, trials: Sequence[Trial], oracle: bool) -> list[TrialResult]:
+        # In corpus order, a trial's place would give its word away.
+        order = rng_for(trials[0].seed, "order").permutation(len(trials)) if trials else ()
+        results = []
+        for batch in self._batches([trials[index] for index in order], oracle):
+            guesses = list(attacker.guess([intercept for _, intercept in batch]))
+            if len(guesses) != len(batch):
+                raise SpeechleakError(f"It gave {len(guesses)} guesses for {len(batch)} trials.")
+            results += [_with_guess(result, guess) for (result, _), guess in zip(batch, guesses, strict=True)]
+        return results
+
+    def _batches(self, trials: list[Trial], oracle: bool) -> Iterator[list[tuple[TrialResult, Intercept]]]:
+        """Each trial's result, still without a guess, and what the attacker is told of it."""
+        waiting = []
         size, most = 0, _VALUES_FOR_A_LARGE_MODEL if self.uses_all_cores else _VALUES_AT_ONCE
         for trial in trials:
             speech, release = released(trial, self.briefing.channel)
-            unchanged.append(
-                isinstance(release, Waveform) and np.array_equal(release.samples, speech.samples)
-            )
+            unchanged = isinstance(release, Waveform) and np.array_equal(release.samples, speech.samples)
+            result = TrialResult(trial.id, trial.speaker, " ".join(trial.words), (), unchanged)
             # A copy, since a view would lead back to the clean audio.
             told = (
                 with_values(release, values(release).copy()),
                 len(self.briefing.vocabulary.sensitive(trial.words)),
                 trial.modality,
             )
-            waiting.append(
-                OracleIntercept(*told, speech.boundaries)
-                if oracle and speech.boundaries
-                else Intercept(*told)
-            )
+            boundaries = speech.boundaries if oracle else None
+            waiting.append((result, OracleIntercept(*told, boundaries) if boundaries else Intercept(*told)))
             if (size := size + max(values(release).size, len(speech.samples))) > most:
                 yield waiting
                 waiting, size = [], 0
@@ -121,20 +128,25 @@ class AttackJob:
 
 
 def heard(trial: Trial, channel: Channel) -> Speech:
-    """The trial as it reaches the device."""
+    """The trial as it reaches the microphone."""
     return channel.condition.apply(trial.speech(), rng_for(trial.seed, "surroundings"))
 
 
 def released(trial: Trial, channel: Channel) -> tuple[Speech, Release]:
-    """What the device hears and what it lets out: the same for every attacker."""
+    """The trial before and after the obfuscation: the same for every attacker."""
     speech = heard(trial, channel)
     return speech, cached_release(channel, speech, trial.seed)
 
 
-def _ranked(guess: object) -> list[str]:
-    ranked = [guess] if isinstance(guess, str) else guess
-    if not isinstance(ranked, Sequence) or not ranked or not all(isinstance(text, str) for text in ranked):
+def _with_guess(result: TrialResult, guess: object) -> TrialResult:
+    candidates = candidates_of(guess)
+    scores = [each.log_probability for each in candidates if each.log_probability is not None]
+    if 0 < len(scores) < len(candidates):
         raise SpeechleakError(
-            f"It guessed {guess!r}. A guess is a string, or a list of them with the likeliest first."
+            f"It guessed {guess!r}. Give a log-probability for all candidates, or for none."
         )
-    return [" ".join(text.replace("|", " ").split()) for text in ranked[:CANDIDATES]]
+    return result._replace(
+        candidates=tuple(" ".join(each.text.replace("|", " ").split()) for each in candidates),
+        # To the six digits that tables keep, so that a stored audit equals this one.
+        log_probabilities=tuple(min(0.0, float(f"{score:.6g}")) for score in scores),
+    )

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from speechleak.audio.releases import Array
+from speechleak.audio.spectra import Numbers
 from speechleak.restorers.unshred.cues import Evidence
 from speechleak.restorers.unshred.tour import Candidates
 
@@ -16,8 +16,7 @@ HIDDEN = 48
 _KEPT_A_BLOCK = 48
 _PAIRS_AT_ONCE = 6000
 
-# NumPy arrays here, and PyTorch tensors in training: the functions below use only what both offer.
-Numbers = Any
+# The next two functions get arrays here and tensors in training, so they use only what both offer.
 
 
 def describe(weights: Mapping[str, Numbers], side: str, features: Numbers) -> Numbers:

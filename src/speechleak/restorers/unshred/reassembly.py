@@ -18,13 +18,14 @@ MOST_BLOCKS = 10_000
 """In one shuffle. Time grows with their square."""
 
 
-def check_block_count(seconds: float, shred: Shred, rate_hz: int) -> None:
+def too_many_blocks(seconds: float, shred: Shred, rate_hz: int) -> str | None:
     samples = min(seconds * rate_hz, shred.buffer_samples(rate_hz) or np.inf)
-    if (count := int(samples / in_samples(shred.block_ms, rate_hz))) > MOST_BLOCKS:
-        raise SpeechleakError(
-            f"{count} blocks of {shred.block_ms:g} ms in one shuffle are over the limit of {MOST_BLOCKS} to "
-            "reassemble. If the device shuffles within a buffer, give its scope."
-        )
+    if (count := int(samples / in_samples(shred.block_ms, rate_hz))) <= MOST_BLOCKS:
+        return None
+    return (
+        f"{count} blocks of {shred.block_ms:g} ms in one shuffle are over the limit of {MOST_BLOCKS} to "
+        "reassemble. If the recorder shuffles within a buffer, give its scope."
+    )
 
 
 def unshred_file(source: Path, target: Path, block_ms: float | None, scope: str) -> float:
@@ -36,7 +37,8 @@ def unshred_file(source: Path, target: Path, block_ms: float | None, scope: str)
             join(read_chunks(source, 0, min(seconds_of(source), SEARCHED_S))), seconds_of(source)
         )
     shred = Shred(block_ms, scope)
-    check_block_count(seconds_of(source), shred, first.rate_hz)
+    if problem := too_many_blocks(seconds_of(source), shred, first.rate_hz):
+        raise SpeechleakError(problem)
     chunks = (chunk.samples for chunk in read_chunks(source))
     buffer = shred.buffer_samples(first.rate_hz)
     pieces = in_multiples(chunks, buffer) if buffer else [np.concatenate(list(chunks))]
@@ -51,7 +53,8 @@ def unshred(release: Waveform, block_ms: float | None = None, scope: str = "reco
         raise SpeechleakError(
             "Under scope=word nobody knows where a shuffle starts. Reassemble each word on its own."
         )
-    check_block_count(release.seconds, shred, release.rate_hz)
+    if problem := too_many_blocks(release.seconds, shred, release.rate_hz):
+        raise SpeechleakError(problem)
     block = in_samples(shred.block_ms, release.rate_hz)
     buffer = shred.buffer_samples(release.rate_hz) or len(release.samples)
     shuffles = (release.samples[start : start + buffer] for start in range(0, len(release.samples), buffer))

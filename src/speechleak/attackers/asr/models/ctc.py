@@ -10,13 +10,18 @@ from torch.nn import functional
 from transformers import AutoModelForCTC, AutoTokenizer
 
 from speechleak.attackers.asr.models.recogniser import Expected, Recogniser, rounded_up
-from speechleak.attackers.word_search import CANDIDATES, best_strings
+from speechleak.attackers.interface import CANDIDATES, Candidate
+from speechleak.attackers.word_search import CtcSearch
 from speechleak.audio import spectra
-from speechleak.audio.releases import RATE_HZ, Spectrogram, Waveform
+from speechleak.audio.releases import RATE_HZ, Array, Spectrogram, Waveform
 from speechleak.audio.resynthesis import audible
 from speechleak.base.errors import SpeechleakError
 from speechleak.learning.accelerators import mixed_precision
 from speechleak.metrics.vocabulary import Words
+
+_Forms = list[tuple[str, str]]
+"""Each word, beside a way to say it."""
+_IMPOSSIBLE = -1e4
 
 
 class Ctc(Recogniser):
@@ -65,30 +70,61 @@ class Ctc(Recogniser):
         return [self.letters[letter] for letter in word if letter in self.letters]
 
     def loss(self, states: Tensor, transcripts: Sequence[Words]) -> Tensor:
+        return self._ctc_loss(self._log_probs(states), transcripts, "mean").to(states.device)
+
+    def _ctc_loss(self, log_probs: Tensor, transcripts: Sequence[Words], reduction: str) -> Tensor:
         labels = [
-            [label for word in words for label in (*self._spell(word), self.space)] for words in transcripts
+            [label for word in words for label in (*self._spell(word.lower()), self.space)]
+            for words in transcripts
         ]
+        targets = torch.tensor([label for row in labels for label in row], dtype=torch.long)
         return functional.ctc_loss(
-            self._log_probs(states).transpose(0, 1), torch.tensor([label for row in labels for label in row]),
-            torch.full((len(labels),), states.shape[1]), torch.tensor(list(map(len, labels))), self.blank,
-            zero_infinity=True,
-        ).to(states.device)  # fmt: skip
+            log_probs.transpose(0, 1), targets,
+            torch.full((len(labels),), log_probs.shape[1]), torch.tensor(list(map(len, labels))), self.blank,
+            reduction, zero_infinity=reduction == "mean",
+        )  # fmt: skip
 
-    def transcribe(self, states: Tensor, seconds: Sequence[float]) -> list[str]:
-        return [self.tokenizer.decode(row).lower() for row in self._log_probs(states).argmax(dim=-1).tolist()]
+    def transcribe(self, states: Tensor, seconds: Sequence[float]) -> list[Candidate]:
+        log_probs = self._log_probs(states)
+        texts = [self.tokenizer.decode(row).lower() for row in log_probs.argmax(dim=-1).tolist()]
+        losses = self._ctc_loss(log_probs, [tuple(text.split()) for text in texts], "none")
+        return list(map(Candidate, texts, (-losses).tolist()))
 
-    def choose(self, states: Tensor, vocabulary: Words, counts: Sequence[int]) -> list[list[str]]:
-        if foreign := [word for word in vocabulary if not self._spell(word)]:
-            raise SpeechleakError(
-                f"This model has no letters for '{foreign[0]}'. Choose one for that language."
-            )
-        forms = [(word, word) for word in vocabulary] + [("zero", "oh")] * ("zero" in vocabulary)
-        spellings = [[label + 1 for label in self._spell(said)] for _, said in forms]
-        ranked = []
+    def choose(self, states: Tensor, vocabulary: Words, counts: Sequence[int]) -> list[list[Candidate]]:
+        forms, ranked = _spoken_forms(vocabulary), []
         for log_probs, count in zip(self._log_probs(states).numpy(), counts, strict=True):
-            # The search's blank comes first, and stands for the space as well.
-            between = np.logaddexp(log_probs[:, self.blank], log_probs[:, self.space])
-            strings = best_strings(np.column_stack([between, log_probs]), spellings, count)
-            texts = (" ".join(forms[index][0] for index in string) for string, _ in strings)
-            ranked.append(list(dict.fromkeys(texts))[:CANDIDATES])
+            search = self._search(log_probs, forms, count)
+            strings = dict.fromkeys(tuple(forms[index][0] for index in string) for string, _ in search.best())
+            scores = {string: search.log_probability(_choices(forms, string)) for string in strings}
+            best = sorted(scores, key=lambda string: -scores[string])[:CANDIDATES]
+            ranked.append([Candidate(" ".join(string), scores[string]) for string in best])
         return ranked
+
+    def score(self, states: Tensor, vocabulary: Words | None, transcripts: Sequence[Words]) -> list[float]:
+        log_probs = self._log_probs(states)
+        if not vocabulary:
+            losses = self._ctc_loss(log_probs.expand(len(transcripts), -1, -1), transcripts, "none")
+            # A transcript with more letters than there are frames has an infinite loss.
+            return (-losses).clamp(min=_IMPOSSIBLE).tolist()
+        forms = _spoken_forms(vocabulary)
+        return [
+            self._search(log_probs[0].numpy(), forms, len(words)).log_probability(_choices(forms, words))
+            for words in transcripts
+        ]
+
+    def _search(self, log_probs: Array, forms: _Forms, count: int) -> CtcSearch:
+        spellings = [[label + 1 for label in self._spell(said)] for _, said in forms]
+        if not all(spellings):
+            foreign = forms[spellings.index([])][0]
+            raise SpeechleakError(f"This model has no letters for '{foreign}'. Choose one for that language.")
+        # The search's blank comes first, and stands for the space as well.
+        between = np.logaddexp(log_probs[:, self.blank], log_probs[:, self.space])
+        return CtcSearch(np.column_stack([between, log_probs]), spellings, count)
+
+
+def _spoken_forms(vocabulary: Words) -> _Forms:
+    return [(word, word) for word in vocabulary] + [("zero", "oh")] * ("zero" in vocabulary)
+
+
+def _choices(forms: _Forms, words: Words) -> list[list[int]]:
+    return [[index for index, (meant, _) in enumerate(forms) if meant == word] for word in words]

@@ -5,6 +5,7 @@ from typing import Literal
 
 from torch import Tensor, nn
 
+from speechleak.attackers.interface import Candidate
 from speechleak.audio.releases import Spectrogram, Waveform
 from speechleak.metrics.vocabulary import Words
 
@@ -18,11 +19,11 @@ def rounded_up(frames: int) -> int:
 
 
 class Recogniser(nn.Module):
-    """Acoustics are its input at 50 frames a second. A learnt restorer can stand in for them."""
+    """Acoustics are its input at 50 frames a second. A learnt mapping can stand in for them."""
 
     encoder: nn.Module
     longest_frames: int
-    """The most that it hears at once."""
+    """The length of its window."""
     silence: float
     """The acoustics' value where nothing sounds."""
 
@@ -41,9 +42,13 @@ class Recogniser(nn.Module):
     def loss(self, states: Tensor, transcripts: Sequence[Words]) -> Tensor:
         raise NotImplementedError
 
-    def transcribe(self, states: Tensor, seconds: Sequence[float]) -> list[str]:
+    def transcribe(self, states: Tensor, seconds: Sequence[float]) -> list[Candidate]:
         raise NotImplementedError
 
-    def choose(self, states: Tensor, vocabulary: Words, counts: Sequence[int]) -> list[list[str]]:
+    def choose(self, states: Tensor, vocabulary: Words, counts: Sequence[int]) -> list[list[Candidate]]:
         """For each recording, the likeliest strings of so many vocabulary words."""
+        raise NotImplementedError
+
+    def score(self, states: Tensor, vocabulary: Words | None, transcripts: Sequence[Words]) -> list[float]:
+        """One recording's log-probabilities, as `choose` or, without a vocabulary, `transcribe` has them."""
         raise NotImplementedError

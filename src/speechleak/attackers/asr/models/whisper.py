@@ -10,12 +10,14 @@ from torch.nn import functional
 from transformers import AutoTokenizer, WhisperForConditionalGeneration
 
 from speechleak.attackers.asr.models.recogniser import Expected, Recogniser, rounded_up
-from speechleak.attackers.asr.models.whisper_decoding import Decoder, WordGraph, best_strings, best_texts
+from speechleak.attackers.asr.models.whisper_decoding import Decoder, best_texts
+from speechleak.attackers.asr.models.whisper_search import WordGraph, best_strings, score_strings
+from speechleak.attackers.interface import Candidate
 from speechleak.audio.releases import Spectrogram, Waveform
 from speechleak.audio.resynthesis import at_rate, restored_power
 from speechleak.learning.batches import Batch
 from speechleak.metrics.numbers import DIGITS
-from speechleak.metrics.vocabulary import Words
+from speechleak.metrics.vocabulary import Vocabulary, Words
 
 _WINDOW, _HOP = 400, 160
 _RANGE_DB = 80
@@ -42,6 +44,7 @@ class Whisper(Recogniser):
             ["<|startoftranscript|>", *task, "<|notimestamps|>", "<|endoftext|>"]
         )
         self._tokens = cache(lambda text: self.tokenizer.encode(text, add_special_tokens=False))
+        self._graph = cache(self._word_graph)
 
     def acoustics(self, releases: Sequence[Waveform | Spectrogram]) -> list[Tensor]:
         """Whisper's log-mel bands, two frames side by side, at the level of ordinary speech."""
@@ -71,27 +74,49 @@ class Whisper(Recogniser):
         return [*states[1:-1], parts["layer_norm"](states[-1])]
 
     def loss(self, states: Tensor, transcripts: Sequence[Words]) -> Tensor:
+        return self._token_losses(states, transcripts)[0].mean()
+
+    def _token_losses(self, states: Tensor, transcripts: Sequence[Words]) -> tuple[Tensor, Tensor]:
+        """Each token's cross-entropy, and which transcript it is of. One recording may serve them all."""
         prompt = self.opening
         texts = [
-            self.tokenizer.encode(" " + " ".join(words), add_special_tokens=False) for words in transcripts
+            self.tokenizer.encode("".join(f" {word}" for word in words), add_special_tokens=False)
+            for words in transcripts
         ]
         rows = [torch.tensor([*prompt, *text, self.end]) for text in texts]
         tokens = nn.utils.rnn.pad_sequence(rows, True, _IGNORED).to(states.device)
         decoder = Decoder(self.decoder, states)
-        outputs, targets = (
-            decoder.advance(tokens[:, :-1].clamp(min=0))[:, len(prompt) - 1 :],
-            tokens[:, len(prompt) :],
-        )
+        outputs = decoder.advance(tokens[:, :-1].clamp(min=0))[:, len(prompt) - 1 :]
+        targets = tokens[:, len(prompt) :]
         wanted = targets != _IGNORED
-        return functional.cross_entropy(decoder.logits(outputs[wanted]), targets[wanted])
+        losses = functional.cross_entropy(decoder.logits(outputs[wanted]), targets[wanted], reduction="none")
+        return losses, wanted.nonzero()[:, 0]
 
-    def transcribe(self, states: Tensor, seconds: Sequence[float]) -> list[str]:
+    def _log_probabilities(self, states: Tensor, transcripts: Sequence[Words]) -> list[float]:
+        losses, rows = (part.cpu() for part in self._token_losses(states, transcripts))
+        return (-rows.bincount(losses)).tolist()
+
+    def transcribe(self, states: Tensor, seconds: Sequence[float]) -> list[Candidate]:
         limits = [round(8 + _TOKENS_A_SECOND * length) for length in seconds]
-        texts = best_texts(Decoder(self.decoder, states), self.opening, self.end, self.suppressed, limits)
-        return [self.tokenizer.decode(tokens).strip() for tokens in texts]
+        found = best_texts(Decoder(self.decoder, states), self.opening, self.end, self.suppressed, limits)
+        texts = [self.tokenizer.decode(tokens).strip() for tokens in found]
+        return list(
+            map(Candidate, texts, self._log_probabilities(states, [tuple(text.split()) for text in texts]))
+        )
 
-    def choose(self, states: Tensor, vocabulary: Words, counts: Sequence[int]) -> list[list[str]]:
-        graph = WordGraph(
+    def choose(self, states: Tensor, vocabulary: Words, counts: Sequence[int]) -> list[list[Candidate]]:
+        found = best_strings(Decoder(self.decoder, states), self.opening, self._graph(vocabulary), counts)
+        text_of = Vocabulary(vocabulary).text_of
+        return [[Candidate(text_of(string), score) for string, score in ranked] for ranked in found]
+
+    def score(self, states: Tensor, vocabulary: Words | None, transcripts: Sequence[Words]) -> list[float]:
+        if not vocabulary:
+            return self._log_probabilities(states, transcripts)
+        strings = list(map(Vocabulary(vocabulary).indices, transcripts))
+        return score_strings(Decoder(self.decoder, states), self.opening, self._graph(vocabulary), strings)
+
+    def _word_graph(self, vocabulary: Words) -> WordGraph:
+        return WordGraph(
             [self._tokens(f" {word}") for word in vocabulary],
             [
                 [tokens[0] for text in _other_spellings(word) if len(tokens := self._tokens(text)) == 1]
@@ -99,8 +124,6 @@ class Whisper(Recogniser):
             ],
             [self.end, *self._tokens(".")],
         )
-        ranked = best_strings(Decoder(self.decoder, states), self.opening, graph, counts)
-        return [[" ".join(vocabulary[index] for index in string) for string in strings] for strings in ranked]
 
 
 def _other_spellings(word: str) -> list[str]:

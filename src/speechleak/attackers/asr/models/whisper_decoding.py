@@ -1,14 +1,11 @@
-"""Batched decoding for Whisper: a free transcript, or a known number of known words."""
+"""Whisper's decoder, stepped in batches, and the search for a free transcript."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-
-from speechleak.attackers.word_search import CANDIDATES
 
 _BEAMS = 4
 _TOKEN_BONUS = 0.5  # Or the shortest text would win wherever the audio is unclear.
@@ -131,76 +128,3 @@ def _loops(tokens: list[int]) -> bool:
         if tokens[-1] == tokens[-1 - period] and tokens[-span:] == tokens[-span - period : -period]:
             return True
     return False
-
-
-class WordGraph:
-    """A tree of the words' tokens whose leaves lead back to its root, as a table of edges."""
-
-    ROOT, FINISHED = 0, 1
-
-    def __init__(self, spellings: list[list[int]], synonyms: list[list[int]], endings: list[int]) -> None:
-        """`synonyms` are single tokens that mean the same word; their probability adds to its own."""
-        nodes: dict[tuple[int, ...], int] = {(): self.ROOT}
-        edges = [(self.FINISHED, self.FINISHED, -1, endings), (self.ROOT, self.FINISHED, -1, endings)]
-        for word, spelling in enumerate(spellings):
-            for length in range(1, len(spelling)):
-                if (prefix := tuple(spelling[:length])) not in nodes:
-                    nodes[prefix] = len(nodes) + 1
-                    edges.append((nodes[prefix[:-1]], nodes[prefix], -1, [prefix[-1]]))
-            same = synonyms[word] if len(spelling) == 1 else []
-            edges.append((nodes[tuple(spelling[:-1])], self.ROOT, word, [spelling[-1], *same]))
-        self.sources, self.targets, self.words = (
-            torch.tensor([edge[part] for edge in edges]) for part in range(3)
-        )
-        self.spoken = torch.tensor([edge[3][0] for edge in edges])
-        self.tokens = torch.tensor(sorted({token for edge in edges for token in edge[3]}))
-        self.counts_for = torch.stack(
-            [torch.isin(self.tokens, torch.tensor(edge[3])) for edge in edges], dim=1
-        ).double()
-
-
-def best_strings(
-    decoder: Decoder, prompt: list[int], graph: WordGraph, counts: Sequence[int]
-) -> list[list[list[int]]]:
-    """A beam search that must end after exactly `counts` words. Returns ranked word indices."""
-    recordings, edges = len(counts), len(graph.sources)
-    tokens = torch.tensor([prompt] * recordings)
-    scores, nodes = (
-        torch.zeros(recordings, 1, dtype=torch.double),
-        torch.zeros(recordings, 1, dtype=torch.long),
-    )
-    left, words = torch.tensor(counts)[:, None], torch.zeros(recordings, 1, 0, dtype=torch.long)
-    rows = torch.arange(recordings)[:, None]
-    while True:
-        # Only the graph's tokens are scored, which spares the product with all 50,000.
-        logits = decoder.logits(
-            decoder.advance(tokens.to(decoder.device))[:, -1], graph.tokens.to(decoder.device)
-        )
-        gains = (
-            (logits.cpu().double().softmax(dim=1) @ graph.counts_for + 1e-300)
-            .log()
-            .reshape(recordings, -1, edges)
-        )
-        gains[..., 0] = 0
-        allowed = (nodes[..., None] == graph.sources) & (
-            (left[..., None] == 0) == (graph.targets == graph.FINISHED)
-        )
-        totals = (scores[..., None] + gains).masked_fill(~allowed, -torch.inf).flatten(1)
-        scores, best = totals.topk(min(CANDIDATES, int(totals.isfinite().sum(dim=1).max())))
-        beams, taken = best // edges, best % edges
-        words = torch.cat([words[rows, beams], graph.words[taken][..., None]], dim=2)
-        parents = (rows * nodes.shape[1] + beams).flatten()
-        left, nodes = left[rows, beams] - (graph.words[taken] >= 0).long(), graph.targets[taken]
-        # That one word ends after itself says nothing, so single words skip the last step.
-        if ((nodes == graph.FINISHED) | ~scores.isfinite() | ((left == 0) & (max(counts) == 1))).all():
-            break
-        decoder.keep(parents)
-        tokens = graph.spoken[taken].reshape(-1, 1)
-    return [
-        [
-            [word for word in string if word >= 0]
-            for string, score in zip(strings, ranked, strict=True)
-            if score > -torch.inf
-        ]
-        for strings, ranked in zip(words.tolist(), scores.tolist(), strict=True)
-    ]

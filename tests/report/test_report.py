@@ -1,14 +1,17 @@
+import re
 import shutil
 from pathlib import Path
 
 import pytest
-from conftest import cli, manifest_rows, read_csv, write_csv
-from hypothesis import given
-from hypothesis import strategies as st
+from helpers import (
+    cli,
+    manifest_rows,
+    read_csv,
+    write_csv,
+)
 
 import speechleak
-from speechleak.base.tables import read_table, write_table
-from speechleak.report.tables import Table
+from speechleak.report.figures import charts
 
 HOSTILE = ("<script>document.title='run'</script>", "=HYPERLINK(1)", "$\\frac$ [/bold]")
 
@@ -125,22 +128,11 @@ def test_every_output_of_the_built_in_voices_says_that_they_are_synthetic():
         "out",
     )
     assert "--corpus fsdd" in printed
-    for path in Path("out").rglob("[!.]*.*"):
-        if path.parent.name != "examples":
-            assert "synthetic" in (
-                path.name if path.parent.name == "figures" else path.read_text(encoding="utf-8")
-            ), path
-
-
-@given(st.text(st.sampled_from("'=+-@\",;a1 é"), min_size=1).map(str.strip).filter(bool))
-def test_any_cell_survives_a_table_and_none_starts_a_formula(tmp_path_factory, text):
-    path = tmp_path_factory.mktemp("table") / "t.csv"
-    write_table(path, ["id", "text"], [{"id": -1.5, "text": text}])
-    assert read_csv(path)[0]["text"][0] not in "=+-@"
-    assert read_table(path, ["text"]) == {2: {"id": "-1.5", "text": text}}
-
-
-def test_markdown_and_latex_escape_their_own_signs():
-    table = Table("t", ["a"], [["x|y_z 5% <b>\\input{f}"]])
-    assert r"x\|y_z 5% \<b\>\\input{f}" in table.markdown()
-    assert r"x\textbar{}y\_z 5\% \textless{}b\textgreater{}\textbackslash{}input\{f\}" in table.latex()
+    # The corpus's name says so too, but a reader who is shown one file must not need to notice that.
+    for name in ("report.html", "results.csv", "verdicts.csv", "tables/*"):
+        for path in Path("out").glob(name):
+            text = re.sub("<.*?>", "", path.read_text(encoding="utf-8"))
+            assert "The built-in voices are synthetic" in text, path
+    titles = [chart.figure.axes[0].get_title("left") for chart in charts(speechleak.read_audit("out"))]
+    assert titles
+    assert all(title.endswith("(synthetic voices)") for title in titles)

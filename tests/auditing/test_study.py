@@ -1,9 +1,7 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from conftest import cli
+from helpers import cli
 
 from speechleak import SpeechleakError, Study
 
@@ -59,27 +57,3 @@ def test_a_study_file_runs_code_only_when_allowed(line):
     assert "--allow-code" in cli("audit", "s.toml", status=2)
     assert not Path("ran").exists()
     assert Study.read("s.toml", allow_code=True).code
-
-
-def test_pairings_that_make_no_sense_are_left_out_and_named():
-    printed = cli("audit", "--dry-run")
-    assert "Left out: unshred+convnet where no shredded audio is released" in printed
-    assert printed.startswith("10 jobs")
-
-
-@pytest.mark.parametrize(
-    "arguments", [["--help"], ["score", "t.txt", "t.txt"], ["obfuscate", "smooth:125", "a.wav", "a.npz"]]
-)
-def test_light_commands_do_not_load_pytorch(arguments, speech):
-    from conftest import write
-
-    Path("t.txt").write_text("a one two\n")
-    write(Path("a.wav"), speech)
-    done = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "speechleak", *arguments],
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    assert "typer" in done.stderr
-    assert " torch" not in done.stderr

@@ -3,7 +3,11 @@ import tracemalloc
 import numpy as np
 import pytest
 import soundfile
-from conftest import cli, figure, write
+from helpers import (
+    cli,
+    figure,
+    write,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -74,6 +78,7 @@ def test_memory_grows_with_the_blocks_not_their_pairs_and_the_limit_is_stated(sp
         unshred(Waveform(np.zeros(16000 * 101, np.float32), 16000), 10)
 
 
+@pytest.mark.slow
 def test_reassembly_gives_an_attacker_the_words_of_a_shredded_chain(small_corpus):
     plain, reassembling = "convnet,steps=120", "unshred+convnet,steps=120"
     audit = speechleak.audit(

@@ -5,12 +5,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from speechleak import Features, Waveform, obfuscate
+from speechleak import Features, SpeechleakError, Waveform, obfuscate
 from speechleak.learning.batches import Batch, in_batches
 from speechleak.learning.feature_augmentation import augment_features
 from speechleak.learning.front_end import FrontEnd
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.backends.mps.is_available()]
+
+
 KINDS = {
     **{
         spec: lambda samples, spec=spec: obfuscate(spec, samples, 16000)
@@ -20,6 +22,8 @@ KINDS = {
     "codes": lambda samples: Features(np.argsort(samples[: len(samples) // 200])[:, None] % 7, 80),
     "a rate of its own": lambda samples: Features(samples[:120].reshape(-1, 4), 30 * 16000 / len(samples)),
 }
+
+
 lengths = st.lists(st.integers(200, 30_000), min_size=2, max_size=4)
 
 
@@ -28,16 +32,31 @@ def clips(speech, lengths):
     return [speech[2000 : 2000 + length] / 1000**number for number, length in enumerate(lengths)]
 
 
+def test_a_filter_that_only_makes_speech_quiet_is_undone(speech):
+    hz = np.fft.rfftfreq(len(speech), 1 / 16000)
+    muffled = Waveform(
+        np.fft.irfft(np.fft.rfft(speech) / (1 + (hz / 200) ** 3), len(speech)).astype(np.float32), 16000
+    )
+    clean = FrontEnd.for_pairs([speech], [Waveform(speech, 16000)])(Waveform(speech, 16000))
+    restored = FrontEnd.for_pairs([speech], [muffled])(muffled)
+    assert np.corrcoef(clean[..., 24:40].ravel(), restored[..., 24:40].ravel())[0, 1] > 0.9
+
+
+def test_releases_of_changing_kind_are_refused(speech):
+    with pytest.raises(SpeechleakError, match="one kind"):
+        FrontEnd.for_pairs([speech] * 2, [Features(np.ones((9, 3)), 10), Features(np.ones((9, 4)), 10)])
+
+
 @pytest.mark.parametrize("device", DEVICES)
 @given(lengths=lengths, kind=st.sampled_from(list(KINDS)))
-def test_a_picture_depends_on_neither_its_batch_nor_the_device(speech, device, lengths, kind):
+def test_features_depend_on_neither_their_batch_nor_the_device(speech, device, lengths, kind):
     releases = list(map(KINDS[kind], clips(speech, lengths)))
-    front_end = FrontEnd.fit([speech], [KINDS[kind](speech)])
+    front_end = FrontEnd.for_pairs([speech], [KINDS[kind](speech)])
     together, counts = front_end.features(releases, device).padded()
-    for release, features, count in zip(releases, together.cpu().numpy(), counts, strict=True):
-        np.testing.assert_allclose(features[:count], front_end(release), atol=5e-3)
+    for release, row, count in zip(releases, together.cpu().numpy(), counts, strict=True):
+        np.testing.assert_allclose(row[:count], front_end(release), atol=5e-3)
         assert count == pytest.approx(50 * release.seconds, abs=1.2)
-        assert not features[count:].any()
+        assert not row[count:].any()
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -51,8 +70,8 @@ def test_batched_levels_are_librosas(speech, device):
 
 
 @given(lengths=lengths, kind=st.sampled_from(list(KINDS)), seed=st.integers(0, 99))
-def test_a_disguise_alters_pictures_but_not_beyond_recognition(speech, lengths, kind, seed):
-    front_end = FrontEnd.fit([speech], [KINDS[kind](speech)])
+def test_augmentation_alters_features_but_not_beyond_recognition(speech, lengths, kind, seed):
+    front_end = FrontEnd.for_pairs([speech], [KINDS[kind](speech)])
     features = front_end.features(list(map(KINDS[kind], clips(speech, lengths))), "cpu")
     before = features.values.clone()
     altered = augment_features(features, front_end, np.random.default_rng(seed))
@@ -67,7 +86,7 @@ def test_a_disguise_alters_pictures_but_not_beyond_recognition(speech, lengths, 
 def test_features_stay_on_the_models_device(speech, kind):
     """Like a GPU, the device `meta` refuses to mix with the host's tensors; and every machine has it."""
     releases = list(map(KINDS[kind], clips(speech, [900, 9000])))
-    front_end = FrontEnd.fit([speech], releases)
+    front_end = FrontEnd.for_pairs([speech], releases)
     features = augment_features(front_end.features(releases, "meta"), front_end, np.random.default_rng(0))
     assert all(part.is_meta for part in features.padded())
 

@@ -1,6 +1,10 @@
 import numpy as np
 import pytest
-from conftest import manifest_rows, write, write_csv
+from helpers import (
+    manifest_rows,
+    write,
+    write_csv,
+)
 
 import speechleak
 from speechleak.auditing.planning.plan import Plan
@@ -25,7 +29,9 @@ def test_the_equal_error_rate_of_known_distributions():
     assert equal_error_rate(scores, speakers.astype(str)).value == pytest.approx(15.9, abs=1)
 
 
-def test_clean_audio_is_useful_and_noise_is_not(small_corpus, tmp_path):
+@pytest.mark.slow
+def test_clean_audio_is_useful_and_noise_is_not(wide_corpus, standard_effort, tmp_path):
+    standard_effort(60)
     rng = np.random.default_rng(0)
     for number in range(40):
         hz = (300, 2000)[number % 2] * rng.uniform(0.8, 1.2)
@@ -34,8 +40,8 @@ def test_clean_audio_is_useful_and_noise_is_not(small_corpus, tmp_path):
             0.3 * np.sin(2 * np.pi * hz * np.arange(8000) / 16000),
         )
     audit = speechleak.audit(
-        corpus=small_corpus,
-        attacker="mfcc-dnn",
+        corpus=wide_corpus,
+        attacker="convnet",
         modality="recorded",
         obfuscation="canaries:noise+resample:800",
         events="events",
@@ -50,7 +56,7 @@ def test_clean_audio_is_useful_and_noise_is_not(small_corpus, tmp_path):
     assert clean["speech_activity"].ci_low > 70 > 30 > noise["speech_activity"].value
     assert clean["sound_events"].value > 95 > 75 > noise["sound_events"].value
     assert clean["speaker_eer"].value < 25 < 40 < noise["speaker_eer"].value
-    assert audit.recommendation.startswith("No setting is recommended")
+    assert audit.recommendation.startswith("canaries:noise+resample:800,filter=steep is the most useful")
     assert "Privacy against utility" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
 
 

@@ -1,27 +1,15 @@
-import os
-import shutil
-import subprocess
-import sys
-import tracemalloc
-
 import librosa
 import numpy as np
 import pytest
 import scipy.signal
-import soundfile
-from conftest import cli, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-import speechleak
 from speechleak import SpeechleakError, Waveform, obfuscate
-from speechleak.audio.files import read_chunks
-from speechleak.audio.opus import with_exact_positions
 from speechleak.audio.releases import join, values
 from speechleak.corpora.trials import Speech
 from speechleak.obfuscations.method import Context
 from speechleak.obfuscations.pipeline import Obfuscation
-from speechleak.obfuscations.protect import obfuscate_files
 from speechleak.obfuscations.resample import Resample
 
 STREAMED = [
@@ -29,7 +17,6 @@ STREAMED = [
     "shred:100,scope=0.5s", "reverse:70", "drop:keep=30,every=110", "mcadams:0.8",
     "resample:800+shred:50,scope=1s",
 ]  # fmt: skip
-needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
 
 
 def tone(hz, seconds=1, rate=16000):
@@ -169,126 +156,3 @@ def test_a_mistyped_spec_is_questioned(spec, hint):
     with pytest.raises(SpeechleakError) as refusal:
         Obfuscation.parse(spec)
     assert hint in str(refusal.value)
-
-
-@pytest.mark.parametrize(
-    "spec", ["shred:1000", "resample:16000", "drop:keep=1000,every=2000", "shred:100,scope=word"]
-)
-def test_obfuscate_refuses_where_nothing_can_change(tmp_path, speech, spec):
-    write(tmp_path / "in.wav", speech[:8000])
-    assert "in.wav" in cli("obfuscate", spec, "in.wav", "out.wav", status=2)
-    assert os.listdir(tmp_path) == ["in.wav"]  # noqa: PTH208
-
-
-def test_shuffles_are_secret_without_a_seed_and_differ_by_file_with_one(tmp_path, speech):
-    for name in ("a.wav", "deep/b é.WAV"):
-        write(tmp_path / "in" / name, speech, format="WAV")
-    for out, options in (("s1", ["--seed", 1]), ("s2", ["--seed", 1]), ("r1", []), ("r2", [])):
-        cli("obfuscate", "shred:100", "in", out, *options)
-    a = {
-        out: soundfile.read(tmp_path / out / "a.wav", dtype="float32")[0]
-        for out in ("in", "s1", "s2", "r1", "r2")
-    }
-    assert np.array_equal(a["s1"], a["s2"])
-    assert np.array_equal(a["s1"], obfuscate("shred:100", a["in"], 16000, seed=1, name="a.wav").samples)
-    assert np.array_equal(np.sort(a["r1"]), np.sort(a["in"]))
-    assert not np.array_equal(a["r1"], a["r2"])
-    assert not np.array_equal(a["s1"], soundfile.read(tmp_path / "s1/deep/b é.WAV", dtype="float32")[0])
-
-
-def test_a_folder_gets_releases_and_nothing_else(tmp_path, speech):
-    (tmp_path / "in").mkdir()
-    with soundfile.SoundFile(tmp_path / "in/tagged.flac", "w", 16000, 1) as file:
-        file.title = "Alice's PIN"
-        file.write(speech)
-    write(tmp_path / "in/lossy.mp3", speech)
-    (tmp_path / "in/notes.txt").write_text("the PIN is 1234")
-    (tmp_path / "in/phone.m4a").write_bytes(b"\0\0\0 ftypM4A " * 20)
-    assert "phone.m4a" in cli("obfuscate", "resample:800", "in", "out", status=2)
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["lossy.wav", "tagged.flac"]
-    assert b"Alice" not in (tmp_path / "out/tagged.flac").read_bytes()
-
-
-def test_the_input_is_never_overwritten(tmp_path, speech):
-    before = write(tmp_path / "in/a.wav", speech).read_bytes()
-    (tmp_path / "link.wav").symlink_to(tmp_path / "in/a.wav")
-    for source, target in [
-        ("in/a.wav", "in/a.wav"),
-        ("in/a.wav", "link.wav"),
-        ("in/a.wav", "in"),
-        ("in", "in/sub"),
-        ("in", "."),
-    ]:
-        assert "never overwritten" in cli("obfuscate", "shred:100", source, target, status=2)
-    assert (tmp_path / "in/a.wav").read_bytes() == before
-
-
-def test_a_smoothed_release_holds_its_frames_and_settings_only(tmp_path, speech):
-    write(tmp_path / "a.wav", speech, subtype="FLOAT")
-    assert "a.npz" in cli("obfuscate", "smooth:250", "a.wav", "out/a.wav", status=2)
-    cli("obfuscate", "smooth:250", "a.wav", "a.npz")
-    with np.load(tmp_path / "a.npz", allow_pickle=False) as stored:
-        assert set(stored) == {"power", "rate_hz", "memory", "obfuscation", "format"}
-    assert np.array_equal(
-        speechleak.read_release("a.npz").power, obfuscate("smooth:250", speech, 16000).power
-    )
-
-
-@needs_ffmpeg
-def test_opus_with_uneven_positions_streams_whole_in_little_memory(tmp_path, speech):
-    write(tmp_path / "a.wav", np.resize(speech, 40 * 48000), 48000)
-    uneven = "asetpts=PTS+60*mod(floor(T)\\,2)"
-    encode = ["ffmpeg", "-i", "a.wav", "-ac", "2", "-af", uneven, "-b:a", "500k", "-vbr", "off", "a.opus"]
-    subprocess.run(encode, check=True, capture_output=True)
-    with with_exact_positions(tmp_path / "a.opus") as source:
-        assert source != tmp_path / "a.opus"
-    (tmp_path / "a.opus").touch()
-    tracemalloc.start()
-    first_second = next(read_chunks(tmp_path / "a.opus", 0, 1))
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak < (tmp_path / "a.opus").stat().st_size / 2
-    whole = speechleak.read_release("a.opus")
-    assert whole.seconds == pytest.approx(40, abs=0.01)
-    np.testing.assert_allclose(whole.samples[:48000], first_second.samples.mean(axis=1))
-
-
-@needs_ffmpeg
-def test_a_codec_runs_as_a_program_and_reports_its_bit_rate(speech):
-    release = obfuscate("run:ffmpeg -i {in} -c:a libopus -b:a 6k {out}.opus", speech, 16000)
-    assert release.seconds == pytest.approx(len(speech) / 16000, abs=0.05)
-    assert 4000 < release.bits_per_second < 12_000
-
-
-@pytest.mark.parametrize(
-    ("code", "cause"),
-    [
-        ("sys.exit('no licence')", "no licence"), ("pass", "does not exist"), ("time.sleep(9)", "timed out"),
-        ("soundfile.write(sys.argv[2], [0.0] * 999, 8000)", "silence"),
-    ],
-)  # fmt: skip
-def test_a_programs_failure_is_an_error_not_privacy(tmp_path, speech, code, cause):
-    (tmp_path / "device.py").write_text(f"import sys, time, soundfile\n{code}")
-    with pytest.raises(SpeechleakError, match=cause):
-        obfuscate(f"run,timeout=3:'{sys.executable}' device.py {{in}} {{out}} ; touch shell", speech, 16000)
-    assert not (tmp_path / "shell").exists()
-
-
-@pytest.mark.parametrize("name", ["nan", "nothing", "empty", "fails"])
-def test_a_functions_failure_is_an_error_not_privacy(tmp_path, speech, name):
-    (tmp_path / "faulty.py").write_text(
-        "nan = lambda x, *_: x * float('nan')\nnothing = lambda *_: None\nempty = lambda x, *_: "
-        "x[:0]\nfails = lambda *_: 1 / 0"
-    )
-    with pytest.raises(SpeechleakError, match=f"faulty:{name} failed"):
-        obfuscate(f"faulty:{name}", speech, 16000)
-
-
-@pytest.mark.parametrize(
-    "spec", ["smooth:250", "resample:500,filter=hann", "resample:800", "shred:100,scope=5s"]
-)
-def test_a_streamed_file_equals_its_release_in_memory(tmp_path, speech, spec):
-    samples = soundfile.read(write(tmp_path / "a.wav", np.tile(speech, 9), 44100), dtype="float32")[0]
-    (written,), _ = obfuscate_files(spec, tmp_path / "a.wav", tmp_path / "out", seed=1)
-    in_memory = obfuscate(spec, samples, 44100, seed=1, name="a.wav")
-    assert np.array_equal(values(speechleak.read_release(written)), values(in_memory))

@@ -1,0 +1,100 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import (
+    CHAIN,
+    TINY_WHISPER,
+    WORDS,
+    cli,
+    read_csv,
+    write,
+)
+
+from speechleak import Study
+
+
+@pytest.fixture
+def study(small_corpus):
+    return Study(
+        corpus=small_corpus,
+        attacker="mfcc-dnn",
+        modality=["recorded", CHAIN],
+        obfuscation=["smooth:250", "shred:100"],
+    )
+
+
+@pytest.mark.slow
+def test_the_paper_preset_runs_on_the_original_layouts(voices, tmp_path):
+    speakers = sorted({u.speaker for u in voices})
+    for number, utterance in enumerate(voices):
+        who, digit, take = speakers.index(utterance.speaker), number % 30 // 3, number % 3
+        if who < 3 and utterance.text in WORDS:
+            write(tmp_path / f"mnist/data/0{who}/{digit}_0{who}_{take}.wav", utterance.samples())
+        elif 20 <= who < 24 and utterance.text in WORDS:
+            write(tmp_path / f"commands/{utterance.text}/{who:08x}_nohash_{take}.wav", utterance.samples())
+    tested = [f"{path.parent.name}/{path.name}" for path in tmp_path.glob("commands/*/00000017_*")]
+    (tmp_path / "commands/testing_list.txt").write_text("\n".join(tested))
+    for subset, who in (("test-clean", 40), ("train-clean", 45), ("train-clean", 50)):
+        said = voices[30 * who : 30 * who + 12 : 3]
+        chapter = write(
+            tmp_path / f"{subset}/{who}/1/{who}-1-0000.flac", np.concatenate([u.samples() for u in said])
+        ).parent
+        (chapter / f"{who}-1.trans.txt").write_text(
+            f"{who}-1-0000 {' '.join(u.text.upper() for u in said)}\n"
+        )
+    corpora = [
+        "--corpus",
+        "mnist",
+        "--corpus",
+        "commands",
+        "--corpus",
+        "test-clean",
+        "--train-corpus",
+        "train-clean",
+    ]
+    assert "resample:320,filter=hann" in cli("audit", "--preset", "paper", *corpora, "--dry-run")
+
+    # The printed preset, edited as a user would to make it small.
+    text = (
+        cli("preset", "paper")
+        .replace("decode=open", f"model={TINY_WHISPER}")
+        .replace('"asr-tuned,', '"asr-tuned,steps=1,')
+    )
+    Path("study.toml").write_text(
+        text.replace('"chain:100", "chain:200", "chain:500"', '"chain:100"'), encoding="utf-8"
+    )
+    settings = ["smooth:125", "resample:800,filter=hann", "shred:100"]
+    cli("audit", "study.toml", *corpora, *(f"--obfuscation={spec}" for spec in settings), "--out", "out")
+    cells = {
+        (r["corpus"], r["train_corpus"], r["attacker"].partition(",")[0], r["obfuscation"])
+        for r in read_csv("out/results.csv")
+    }
+    assert {cell[:3] for cell in cells} == {
+        *((corpus, train, "mfcc-dnn") for corpus in ("mnist", "commands") for train in ("mnist", "commands")),
+        *(
+            (corpus, *side)
+            for corpus in ("mnist", "commands", "test-clean")
+            for side in (("", "asr"), ("train-clean", "asr-tuned"))
+        ),
+    }
+    assert {cell[3] for cell in cells if cell[2] == "asr-tuned"} == {"none", *settings[:2]}
+    assert "WER: test-clean" in Path("out/tables/overview.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("preset", ["paper", "thorough"])
+def test_a_dry_run_lists_jobs_downloads_and_time_and_fetches_nothing(empty_cache, preset):
+    printed = cli("audit", "--preset", preset, "--dry-run")
+    assert "librispeech/train-clean-360: 23 GB" in printed
+    assert "Estimated time" in printed
+    assert ("unshred+asr-tuned" in printed) == (preset == "thorough")
+    assert "train-clean-360" not in cli(
+        "audit", "--preset", preset, "--attacker", "mfcc-dnn", "--corpus", "fsdd", "--dry-run"
+    )
+    assert not empty_cache.exists()
+
+
+def test_pairings_that_make_no_sense_are_left_out_and_named():
+    printed = cli("audit", "--dry-run")
+    assert "Left out: unshred+convnet where no shredded audio is released" in printed
+    assert printed.startswith("10 jobs")

@@ -1,0 +1,61 @@
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from torch import nn
+
+from speechleak import SpeechleakError
+from speechleak.learning import training
+from speechleak.learning.optimisers import muon_and_adam
+
+
+def fit(key, stop_at=None, scale=1.0):
+    training.seed_torch("start")
+    model = nn.ModuleDict({"blocks": nn.Sequential(nn.Linear(4, 4), nn.Dropout(0.2), nn.Linear(4, 1))})
+    drawn = []
+
+    def draw(step, rng):
+        if step == stop_at:
+            raise KeyboardInterrupt
+        drawn.append(step)
+        return torch.from_numpy(rng.normal(size=(8, 4))).float()
+
+    def loss_of(rows):
+        return scale * (model["blocks"](rows) - rows[:, :1]).pow(2).mean()
+
+    training.train(model, muon_and_adam(model, 0.01, 0.1), draw, loss_of, steps=20, seed=1, key=key)
+    return nn.utils.parameters_to_vector(model.parameters()), drawn
+
+
+def test_interrupted_training_resumes_to_the_same_weights_and_is_then_cached(empty_cache, monkeypatch):
+    monkeypatch.setattr(training, "CHECKPOINT_EVERY_S", 0)
+    with pytest.raises(KeyboardInterrupt):
+        fit("key", stop_at=12)
+    (resumed, drawn), (cached, drawn_again) = fit("key"), fit("key")
+    assert (drawn, drawn_again) == (list(range(12, 20)), [])
+    assert torch.equal(resumed, fit("")[0])
+    assert torch.equal(resumed, cached)
+
+
+def test_a_diverged_model_is_an_error():
+    with pytest.raises(SpeechleakError, match="diverged"):
+        fit("", scale=float("nan"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lists the mapped files")
+def test_a_resumed_checkpoint_is_not_mapped_since_windows_could_not_replace_it(empty_cache, monkeypatch):
+    monkeypatch.setattr(training, "CHECKPOINT_EVERY_S", 0)
+    with pytest.raises(KeyboardInterrupt):
+        fit("key", stop_at=12)
+    mapped = []
+    monkeypatch.setattr(training, "_save", lambda *_: mapped.append(Path("/proc/self/maps").read_text()))
+    fit("key")
+    assert len(mapped) == 8
+    assert not any(str(empty_cache) in maps for maps in mapped)
+
+
+def test_training_needs_no_foreach_kernels_which_apples_gpus_lack(monkeypatch):
+    for module in ("torch.nn.utils.clip_grad", "torch.utils._foreach_utils"):
+        monkeypatch.setattr(f"{module}._device_has_foreach_support", lambda device: False)
+    assert fit("")[1] == list(range(20))

@@ -1,0 +1,90 @@
+import json
+
+import jiwer
+import pytest
+from helpers import cli
+from hypothesis import given
+from hypothesis import strategies as st
+
+import speechleak
+from speechleak import SpeechleakError
+from speechleak.metrics.alignment import Aligner
+from speechleak.metrics.numbers import DIGITS
+from speechleak.metrics.transcripts import read_transcripts
+from speechleak.metrics.vocabulary import Vocabulary
+
+sentences = st.lists(st.sampled_from([*DIGITS[:4], "my", "pin", "is"]), max_size=9).map(" ".join)
+
+
+@given(st.lists(st.tuples(sentences.filter(bool), sentences), min_size=1, max_size=6))
+def test_wer_equals_jiwers(pairs):
+    references, hypotheses = map(list, zip(*pairs, strict=True))
+    assert speechleak.score(references, hypotheses).wer.value == pytest.approx(
+        100 * jiwer.wer(references, hypotheses)
+    )
+
+
+@given(sentences, sentences)
+def test_both_alignments_count_the_same_misses(reference, guess):
+    aligner = Aligner(Vocabulary(None))
+    pair = aligner.encode(tuple(reference.split())), aligner.encode(tuple(guess.split()))
+    assert aligner.errors([pair[0]], [pair[1]])[1][0] == aligner._missed(*pair, {})
+
+
+@pytest.mark.parametrize(
+    ("reference", "guess", "drer", "fuzzy"),
+    [
+        ("one two", "two three", 50, 50),  # Of two equally short alignments, the one with a hit.
+        ("one two", "nine one nine two nine", 0, 0),
+        ("my pin is 1 2 3 4", "a pen was 1 2 5 4", 25, 25),
+        ("one two", "", 100, 100),
+        ("five six", "fife sex", 100, 0),
+        ("five one", "nine nine", 100, 100),
+        ("three six", "there said", 100, 100),
+    ],
+)
+def test_drer_counts_only_the_digits_that_were_missed(reference, guess, drer, fuzzy):
+    scores = speechleak.score([reference], [guess])
+    assert (scores.drer.value, scores.drer_fuzzy.value) == (drer, fuzzy)
+
+
+def test_drer_is_the_mean_over_speakers_and_one_speaker_has_no_interval():
+    references, guesses = ["1 2 3", "4"], ["1 2 3", "5"]
+    assert speechleak.score(references, guesses).drer.value == 25
+    assert speechleak.score(references, guesses, speakers=["a", "b"]).drer.value == 50
+    assert speechleak.score(references, guesses, speakers=["a", "a"]).drer.ci_low is None
+
+
+def test_score_command(tmp_path):
+    (tmp_path / "ref.txt").write_text("01 two six eight\n1 007\nNA nine\n")
+    (tmp_path / "hyp.csv").write_text("id,text\nNA,\n1,double oh seven\n01,268\n")
+    scores = json.loads(cli("score", "ref.txt", "hyp.csv", "--json"))
+    assert list(scores) == ["wer", "drer", "drer_fuzzy"]
+    assert all(list(found) == ["value", "ci_low", "ci_high"] for found in scores.values())
+    assert scores["drer"]["value"] == pytest.approx(100 / 7)
+    (tmp_path / "short.txt").write_text("01 two\n1 seven\n")
+    assert "'NA'" in cli("score", "ref.txt", "short.txt", status=2)
+    (tmp_path / "twice.txt").write_text("01 two\n1 seven\nNA\n01 six\n")
+    assert "line 4 repeats the id '01'" in cli("score", "ref.txt", "twice.txt", status=2)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeffid,text\r\na,007\r\nb,\"1, 2\"\r\n", "ID;Text\na;007\nb;1, 2\n", "id\ttext\na\t007\nb\t1, 2",
+        "My transcripts\n\nText,Id,\n007,a,\n,,\n\"1, 2\",b,\n", "a 007\n\nb\t1, 2  \n",
+    ],
+)  # fmt: skip
+def test_transcripts_read_the_same_however_they_were_saved(tmp_path, content):
+    (tmp_path / "t.txt").write_bytes(content.encode())
+    assert read_transcripts(tmp_path / "t.txt")[0] == {"a": "007", "b": "1, 2"}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [("id,text\na,1,2\n", "more cells"), ('id,text\na,"1\nb,2\n', "quotation mark"), ("a,1\n", "header")],
+)
+def test_ambiguous_tables_are_refused(tmp_path, content, cause):
+    (tmp_path / "t.csv").write_text(content)
+    with pytest.raises(SpeechleakError, match=cause):
+        read_transcripts(tmp_path / "t.csv")
