@@ -34,6 +34,8 @@ def readers_folder(small_corpus, speech, empty_cache, monkeypatch):
     monkeypatch.setattr(effort, "_CONVNET", dict.fromkeys(effort._CONVNET, 10))
     monkeypatch.setattr("speechleak.attackers.validation._RECORDINGS", 10)
     monkeypatch.setattr("speechleak.attackers.validation._CHAINS", 5)
+    monkeypatch.setattr("speechleak.learning.blindness.check._PROBES", 6)
+    monkeypatch.setattr("speechleak.learning.front_end._PERFECT", -1)
     for measure in (activity, events, speakers):
         monkeypatch.setattr(measure, "_STEPS", 3)
 

@@ -9,6 +9,7 @@ from speechleak import Features, SpeechleakError, Waveform, obfuscate
 from speechleak.learning.batches import Batch, in_batches
 from speechleak.learning.feature_augmentation import augment_features
 from speechleak.learning.front_end import FrontEnd
+from speechleak.restorers.pairs import Pair
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.backends.mps.is_available()]
 
@@ -32,26 +33,29 @@ def clips(speech, lengths):
     return [speech[2000 : 2000 + length] / 1000**number for number, length in enumerate(lengths)]
 
 
-def test_a_filter_that_only_makes_speech_quiet_is_undone(speech):
-    hz = np.fft.rfftfreq(len(speech), 1 / 16000)
-    muffled = Waveform(
-        np.fft.irfft(np.fft.rfft(speech) / (1 + (hz / 200) ** 3), len(speech)).astype(np.float32), 16000
-    )
-    clean = FrontEnd.for_pairs([speech], [Waveform(speech, 16000)])(Waveform(speech, 16000))
-    restored = FrontEnd.for_pairs([speech], [muffled])(muffled)
-    assert np.corrcoef(clean[..., 24:40].ravel(), restored[..., 24:40].ravel())[0, 1] > 0.9
+def fitted(speech, release_of):
+    pairs = [Pair(part, release_of(part)) for part in np.array_split(speech, 3)]
+    return FrontEnd.for_pairs(pairs[:2], pairs[2:])
+
+
+@pytest.fixture(scope="module")
+def front_ends(speech):
+    """Each in its plainest view."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("speechleak.learning.front_end._best", lambda *_: 0)
+        return {kind: fitted(speech, release_of) for kind, release_of in KINDS.items()}
 
 
 def test_releases_of_changing_kind_are_refused(speech):
     with pytest.raises(SpeechleakError, match="one kind"):
-        FrontEnd.for_pairs([speech] * 2, [Features(np.ones((9, 3)), 10), Features(np.ones((9, 4)), 10)])
+        FrontEnd.for_pairs(*([Pair(speech, Features(np.ones((9, width)), 10))] for width in (3, 4)))
 
 
 @pytest.mark.parametrize("device", DEVICES)
 @given(lengths=lengths, kind=st.sampled_from(list(KINDS)))
-def test_features_depend_on_neither_their_batch_nor_the_device(speech, device, lengths, kind):
+def test_features_depend_on_neither_their_batch_nor_the_device(speech, front_ends, device, lengths, kind):
     releases = list(map(KINDS[kind], clips(speech, lengths)))
-    front_end = FrontEnd.for_pairs([speech], [KINDS[kind](speech)])
+    front_end = front_ends[kind]
     together, counts = front_end.features(releases, device).padded()
     for release, row, count in zip(releases, together.cpu().numpy(), counts, strict=True):
         np.testing.assert_allclose(row[:count], front_end(release), atol=5e-3)
@@ -70,8 +74,8 @@ def test_batched_levels_are_librosas(speech, device):
 
 
 @given(lengths=lengths, kind=st.sampled_from(list(KINDS)), seed=st.integers(0, 99))
-def test_augmentation_alters_features_but_not_beyond_recognition(speech, lengths, kind, seed):
-    front_end = FrontEnd.for_pairs([speech], [KINDS[kind](speech)])
+def test_augmentation_alters_features_but_not_beyond_recognition(speech, front_ends, lengths, kind, seed):
+    front_end = front_ends[kind]
     features = front_end.features(list(map(KINDS[kind], clips(speech, lengths))), "cpu")
     before = features.values.clone()
     altered = augment_features(features, front_end, np.random.default_rng(seed))
@@ -83,10 +87,10 @@ def test_augmentation_alters_features_but_not_beyond_recognition(speech, lengths
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_features_stay_on_the_models_device(speech, kind):
+def test_features_stay_on_the_models_device(speech, front_ends, kind):
     """Like a GPU, the device `meta` refuses to mix with the host's tensors; and every machine has it."""
     releases = list(map(KINDS[kind], clips(speech, [900, 9000])))
-    front_end = FrontEnd.for_pairs([speech], releases)
+    front_end = front_ends[kind]
     features = augment_features(front_end.features(releases, "meta"), front_end, np.random.default_rng(0))
     assert all(part.is_meta for part in features.padded())
 

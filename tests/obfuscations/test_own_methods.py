@@ -27,11 +27,10 @@ def test_a_programs_failure_is_an_error_not_privacy(tmp_path, speech, code, caus
     assert not (tmp_path / "shell").exists()
 
 
-@pytest.mark.parametrize("name", ["nan", "nothing", "empty", "fails"])
+@pytest.mark.parametrize("name", ["nan", "nothing", "fails"])
 def test_a_functions_failure_is_an_error_not_privacy(tmp_path, speech, name):
     (tmp_path / "faulty.py").write_text(
-        "nan = lambda x, *_: x * float('nan')\nnothing = lambda *_: None\nempty = lambda x, *_: "
-        "x[:0]\nfails = lambda *_: 1 / 0"
+        "nan = lambda x, *_: x * float('nan')\nnothing = lambda *_: None\nfails = lambda *_: 1 / 0"
     )
     with pytest.raises(SpeechleakError, match=f"faulty:{name} failed"):
         obfuscate(f"faulty:{name}", speech, 16000)

@@ -10,7 +10,7 @@ import speechleak
 from speechleak.auditing.planning.plan import Plan
 from speechleak.auditing.planning.utility import utility_jobs
 from speechleak.corpora.survey import survey
-from speechleak.obfuscations.pipeline import Obfuscation
+from speechleak.obfuscations.channel import Channel
 from speechleak.utility.event_clips import read_events
 from speechleak.utility.events import sound_events
 from speechleak.utility.speakers import equal_error_rate
@@ -20,7 +20,7 @@ def test_real_sound_events_are_told_apart_on_clean_audio(data):
     clips = survey(read_events(data / "esc10", seed=0))[0].utterances
     assert len(clips) == 398  # 48 have the uneven Ogg positions that libsndfile refuses.
     assert {clip.split for clip in clips} == set("12345")
-    assert sound_events(Obfuscation(), clips, seed=0).value >= 75
+    assert sound_events(Channel(), clips, seed=0).value >= 75
 
 
 def test_the_equal_error_rate_of_known_distributions():

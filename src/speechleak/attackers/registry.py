@@ -33,8 +33,10 @@ class Kind:
     needs_boundaries: ClassVar[bool] = False
     reads_any_frames: ClassVar[bool] = True
     """Beside audio and spectrograms, it takes frames of an unknown kind."""
-    strong: ClassVar[bool] = True
-    """Its failure can be evidence of privacy."""
+    has_front_end: ClassVar[bool] = False
+    """It has a `FrontEnd`, so it can be checked for blindness, and its failure can count."""
+    fits_training_speech: ClassVar[bool] = False
+    """It passes over its speech many times, so its leak there shows what more speech could give."""
     uses_all_cores: ClassVar[bool] = False
     runs_code: ClassVar[bool] = False
 
@@ -72,7 +74,6 @@ class MfccDnnKind(Kind):
     name = "mfcc-dnn"
     implementation = "mfcc_dnn.MfccDnn"
     needs_boundaries = True
-    strong = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +93,8 @@ class SteppedKind(Kind):
 class ConvNetKind(SteppedKind):
     name = "convnet"
     implementation = "convnet.attacker.ConvNet"
+    has_front_end = True
+    fits_training_speech = True
 
     def seconds(self, effort: Effort, train_hours: float, attacked_hours: float, nearly_clean: bool) -> float:
         return 0.035 * (self.steps or efforts.convnet_steps(effort, round(train_hours * _WORDS_AN_HOUR)))
@@ -128,6 +131,7 @@ class TunedAsrKind(SteppedKind, AsrKind):
     implementation = "asr.finetuned.TunedAsr"
     learns = True
     reads_any_frames = True
+    has_front_end = True
 
     def seconds(self, effort: Effort, train_hours: float, attacked_hours: float, nearly_clean: bool) -> float:
         steps_a_pass = round(train_hours * 3600 / efforts.TUNING_SECONDS_A_STEP)

@@ -54,7 +54,7 @@ class Restoring:
         self, briefing: Briefing, restorer: NamedRestorer, build: Callable[[Briefing], Attacker]
     ) -> None:
         self.restorer, self.vocabulary = restorer, briefing.vocabulary
-        channel = RestoredChannel(briefing.channel.obfuscation, briefing.channel.condition, restorer=restorer)
+        channel = RestoredChannel(**vars(briefing.channel), restorer=restorer)
         self.attacker = build(replace(briefing, channel=channel))
 
     def guess(self, intercepts: Sequence[Intercept]) -> Iterator[list[Candidate]]:

@@ -16,6 +16,7 @@ from speechleak.audio.releases import (
     Release,
     Waveform,
     join,
+    mixed_down,
     mono,
     values,
     with_values,
@@ -167,5 +168,16 @@ def _write_samples(path: Path, first: Waveform, rest: Iterator[Release]) -> None
 
 def read_release(path: Path | str) -> Release:
     """A release as `speechleak obfuscate` wrote it. Audio is mixed down to one channel."""
-    path = Path(path)
-    return read_npz(path) if path.suffix.lower() == ".npz" else read_mono(path)
+    return mixed_down(read_whole(Path(path)))
+
+
+def read_whole(path: Path) -> Release:
+    """With all its channels. Audio may be empty, as a method may release nothing."""
+    if path.suffix.lower() == ".npz":
+        return read_npz(path)
+    try:
+        return join(read_chunks(path))
+    except BadAudioError as error:
+        if error.problem != "is empty" or not path.stat().st_size:
+            raise
+        return Waveform(np.zeros(0, np.float32), soundfile.info(path).samplerate)

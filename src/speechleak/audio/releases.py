@@ -11,6 +11,9 @@ Array = NDArray[Any]
 
 RATE_HZ = 16_000
 """Audits hear speech at this rate, as the paper does."""
+MOST_CHANNELS = 64
+LOW_RATE_HZ = 3000
+"""Audio up to this rate is analysed as it is, not at 16 kHz."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +68,34 @@ Release = Waveform | Features
 AnyRelease = TypeVar("AnyRelease", bound=Release)
 
 
+def mixing_weights(samples: Array) -> Array:
+    """For the channels' mean. One in opposite phase to the loudest is inverted, or the two would cancel."""
+    products = samples.T.astype(float) @ samples
+    return np.where(products[products.diagonal().argmax()] < 0, -1, 1).astype(np.float32) / len(products)
+
+
 def mono(samples: Array) -> Array:
-    return samples if samples.ndim == 1 else samples.mean(axis=1)
+    return samples if samples.ndim == 1 else samples @ mixing_weights(samples)
+
+
+def mixed_down(release: AnyRelease) -> AnyRelease:
+    return with_values(release, mono(release.samples)) if isinstance(release, Waveform) else release
+
+
+def is_silent(release: Release) -> bool:
+    return not values(release).any()
+
+
+def is_empty(release: Release) -> bool:
+    """Nothing was released, for which one silent sample or frame stands."""
+    return len(values(release)) == 1 and is_silent(release)
+
+
+def kind_of(release: Release) -> tuple[object, ...]:
+    """What a model's input depends on. All of one obfuscation's releases must have it in common."""
+    if isinstance(release, Waveform):
+        return "audio", release.rate_hz if release.rate_hz <= LOW_RATE_HZ else "wideband"
+    return type(release).__name__, release.frames.shape[1]
 
 
 def values(release: Release) -> Array:

@@ -87,6 +87,7 @@ def _sources(module: str, found: dict[Path, object], *, own: bool = False) -> di
         folders = [Path(folder) for folder in spec.submodule_search_locations or ()]
         places = folders or ([Path(spec.origin)] if spec.has_location and spec.origin else [])
         libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
+        libraries += [folder for folder in sys.path if folder.endswith(("site-packages", "dist-packages"))]
         if not own and any(place.is_relative_to(library) for place in places for library in libraries):
             # Too large to read each time, but installing one anew always changes this stamp.
             found.update({place: file_stamp(Path(spec.origin or place)) for place in places})

@@ -1,5 +1,6 @@
 """Utterances and corpora."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -116,6 +117,11 @@ class Corpus:
             self,
             utterances=tuple(replace(u, words=words) for u, words in pairs if vocabulary.sensitive(words)),
         )
+
+
+def speaker_key(name: str) -> str:
+    """The same for all spellings of a name."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:

@@ -1,10 +1,11 @@
 """From what a user names to a corpus."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from speechleak.base.errors import SpeechleakError, unknown
-from speechleak.corpora.corpus import Corpus
+from speechleak.corpora.corpus import Corpus, speaker_key
 from speechleak.corpora.downloads import DOWNLOADS, fetch
 from speechleak.corpora.layouts import manifest, read_folder
 
@@ -41,3 +42,12 @@ def open_corpus(source: str | Path) -> Corpus:
     # The mark travels with exports of the built-in voices, so that they are never taken for real ones.
     synthetic = any(utterance.attributes.get("voice") == "synthetic" for utterance in utterances)
     return Corpus(name, layout, tuple(utterances), synthetic=synthetic)
+
+
+def has_built_in_speakers(corpus: Corpus) -> bool:
+    return not _built_in_speakers().isdisjoint(speaker_key(name) for name in corpus.speakers)
+
+
+@cache
+def _built_in_speakers() -> set[str]:
+    return {path.stem for path in _BUILT_IN_MANIFEST.parent.glob("*.opus")}

@@ -1,14 +1,13 @@
 """Who is trained on, who is validated on, and who is tested. No speaker has two of these roles."""
 
 import math
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from speechleak.base.errors import SpeechleakError, some
 from speechleak.base.seeds import fingerprint
-from speechleak.corpora.corpus import Corpus, Utterance, by_speaker
+from speechleak.corpora.corpus import Corpus, Utterance, by_speaker, speaker_key
 
 FEWEST_TEST_SPEAKERS = 5
 DEFAULT_FOLDS = 3
@@ -66,9 +65,7 @@ def own_roles(corpus: Corpus) -> dict[str, str]:
         roles[utterance.speaker].add(utterance.split)
     spellings: dict[str, str] = {}
     for speaker, named in roles.items():
-        if (
-            other := spellings.setdefault(unicodedata.normalize("NFKC", speaker).casefold(), speaker)
-        ) != speaker:
+        if (other := spellings.setdefault(speaker_key(speaker), speaker)) != speaker:
             raise SpeechleakError(
                 f"{corpus.name} has speakers '{other}' and '{speaker}'. Spell one speaker one way."
             )

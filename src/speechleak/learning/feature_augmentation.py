@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from speechleak.audio.releases import Array
+from speechleak.learning.analyses import OwnRateAnalysis
 from speechleak.learning.batches import Batch
 from speechleak.learning.front_end import FrontEnd
 
@@ -17,7 +18,7 @@ def augment_features(features: Batch, front_end: FrontEnd, rng: np.random.Genera
         tempos = np.exp(rng.uniform(-_TEMPO, _TEMPO, len(features.lengths)))
         features = features.retimed(tempos, np.ceil((features.lengths - 0.5) / tempos).astype(int))
     # Audio at a low rate has too little left to hide any of it.
-    low_rate = front_end.reads_audio and not front_end.reads_plain_audio
+    low_rate = isinstance(front_end.view.analysis, OwnRateAnalysis)
     if front_end.spectral:
         features = _filtered(features, rng, mild=low_rate)
     else:

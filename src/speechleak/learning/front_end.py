@@ -1,160 +1,170 @@
-"""Any release as features that a network can read: frames × layers × bands, 50 frames a second."""
+"""Any release as features for a network, in the view that predicts the clean speech best."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import torch
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
-from speechleak.audio import spectra
-from speechleak.audio.releases import RATE_HZ, Array, Features, Release, Spectrogram, Waveform
-from speechleak.audio.resynthesis import at_rate
+from speechleak.audio.releases import RATE_HZ, Array, Release, Waveform, kind_of
 from speechleak.base.errors import SpeechleakError
-from speechleak.corpora.trials import Speech
-from speechleak.learning import equalisation
+from speechleak.base.seeds import rng_for
+from speechleak.corpora.corpus import Utterance
+from speechleak.learning.analyses import FRAME_RATE_HZ, MEL_BANDS, MelAnalysis
 from speechleak.learning.batches import Batch
-from speechleak.learning.views import View, views_for
+from speechleak.learning.regression import explained, narrowed, stacked
+from speechleak.learning.views import View, views_of
 from speechleak.obfuscations.channel import Channel
+from speechleak.restorers.pairs import Pair, Replay, draw_pairs, replay_of, stretch
 
-FRAME_RATE_HZ = 50
-MEL_BANDS = 48
-PROBES = 16
-_RANGE_DB = 70
-_LOW_RATE_HZ = 3000
-# Short windows show onsets and bursts; long ones resolve the one or two harmonics that are left.
-_OWN_RATE_WINDOWS_S = (0.02, 0.05, 0.12)
-_OWN_RATE_BANDS = 32
+FITTED_S, VALIDATED_S = 100, 40
+_TARGET = View((), MelAnalysis(24))
+_QUANTILES = np.linspace(0.55, 0.98, 6)
+# A later view must beat a plainer one by a share of its R², and by more where the score rests on few rows.
+_MARGIN_SHARE, _MARGIN, _ORDERLESS_MARGIN = 0.06, 0.03, 0.2
+_FOLLOWS, _ALIGNED, _PERFECT = 0.1, 0.3, 0.93
+_LONGEST_LAG, _ALIGNED_LAG = 150, 25  # In frames.
 
 
 @dataclass(frozen=True, eq=False)
 class FrontEnd:
-    """Fitted to a few releases of the attacker's own speech, so it suits unknown methods too."""
-
     kind: tuple[object, ...]
-    bands: int
-    reads_plain_audio: bool = False
-    """At 16 kHz. Other audio is read at its own rate."""
-    equaliser: Array | None = None
-    headroom_db: float = 0
-    views: tuple[View, ...] = ()
-    scaling: tuple[Array, Array] | None = None
-
-    shape: tuple[int, int] = (0, 0)
+    view: View
+    shape: tuple[int, int]
     """A frame's layers and bands."""
+    score: float
+    """The share of the clean spectrogram's changes that its features predict, frame by frame."""
+    lag: int
+    """By how many frames they follow the speech."""
+    perfect: bool
+    """Its features are as good as those of the clean speech."""
 
     @classmethod
     def fit(
-        cls, channel: Channel, speech: Sequence[Speech], rng: np.random.Generator, bands: int = MEL_BANDS
+        cls,
+        channel: Channel,
+        train: Sequence[Utterance],
+        validation: Sequence[Utterance],
+        seed: int,
+        bands: int = MEL_BANDS,
     ) -> "FrontEnd":
-        releases = [channel.release(each, rng) for each in speech]
-        front_end = cls.for_pairs([each.samples for each in speech], releases, bands)
-        return replace(front_end, shape=front_end(releases[0]).shape[1:])
+        """Without validation speakers, views are compared on other excerpts of the training speakers."""
+        rng = rng_for(seed, "front end")
+        fitted = draw_pairs(train, channel, FITTED_S, rng)
+        return cls.for_pairs(
+            fitted, draw_pairs(validation or train, channel, VALIDATED_S, rng), replay_of(channel), bands
+        )
 
     @classmethod
     def for_pairs(
-        cls, clean: Sequence[Array], releases: Sequence[Release], bands: int = MEL_BANDS
+        cls,
+        fitted: Sequence[Pair],
+        validated: Sequence[Pair],
+        replay: Replay | None = None,
+        bands: int = MEL_BANDS,
     ) -> "FrontEnd":
-        plain = cls(_kind(releases[0]), bands)
-        audio, features = plain._sorted(releases)
-        if audio and audio[0].rate_hz > _LOW_RATE_HZ and not equalisation.lies_above_speech(audio):
-            heard = list(map(at_rate, audio))
-            gains = equalisation.equaliser(clean, heard)
-            headroom_db = equalisation.headroom_db(
-                clean, [equalisation.equalised(each, gains) for each in heard]
+        releases, kind = [pair.release for pair in (*fitted, *validated)], kind_of(fitted[0].release)
+        _check_kind(releases, kind)
+        # No view of slow frames can predict what happens within one.
+        blur = max(1, round(FRAME_RATE_HZ / releases[0].rate_hz / stretch(fitted)))
+        clean = _TARGET.rows([Waveform(pair.clean, RATE_HZ) for pair in (*fitted, *validated)])
+        targets = [uniform_filter1d(frames, blur, axis=0) for frames in clean]
+
+        split, changes, quantiles = len(fitted), _changes(targets), _quantiles(targets)
+
+        def score(inputs: list[Array], wanted: list[Array], lag: int = 0) -> float:
+            inputs, wanted = (
+                [each[max(lag, 0) :] for each in inputs],
+                [each[max(-lag, 0) :] for each in wanted],
             )
-            return replace(plain, reads_plain_audio=True, equaliser=gains, headroom_db=headroom_db)
-        if audio or isinstance(features[0], Spectrogram):
-            return plain
-        viewing = replace(plain, views=views_for(np.concatenate([each.frames for each in features])))
-        seen = np.concatenate(list(map(viewing._viewed, features)))
-        spread = seen.std(axis=0)
-        return replace(viewing, scaling=(seen.mean(axis=0), np.where(spread > 0, spread, 1)))
+            return explained(
+                *stacked(inputs[:split], wanted[:split]), *stacked(inputs[split:], wanted[split:])
+            )
+
+        views, lags, by_frame, orderless = [], [], [], []
+        for view in views_of(fitted, replay, bands):
+            rows = _changes(found := view.rows(releases))
+            by_lag = {lag: score(rows, changes, lag) for lag in _likely_lags(rows[:split], changes[:split])}
+            views.append(view)
+            lags.append(max(by_lag, key=by_lag.__getitem__))
+            by_frame.append(by_lag[lags[-1]])
+            orderless.append(score(_quantiles(found), quantiles))
+            if blur == 1 and by_frame[-1] > _PERFECT:
+                break
+        # Behind a shuffle no view follows the speech frame by frame.
+        best = _best(by_frame, _MARGIN) if max(by_frame) > _FOLLOWS else _best(orderless, _ORDERLESS_MARGIN)
+        layers, bands = views[best].analysis([views[best].restore(releases[0])], "cpu").values.shape[2:]
+        return cls(
+            kind,
+            views[best],
+            (layers, bands),
+            by_frame[best],
+            lags[best],
+            blur == 1 and by_frame[best] > _PERFECT,
+        )
 
     @property
     def spectral(self) -> bool:
-        """Neighbouring bands are neighbouring frequencies, and values are levels."""
-        return not self.views
+        return self.view.analysis.spectral
 
     @property
     def reads_audio(self) -> bool:
-        return self.kind[0] == "audio"
+        return self.view.analysis.reads_audio
+
+    @property
+    def reads_plain_audio(self) -> bool:
+        """What it restores is audio that any recogniser can take."""
+        analysis = self.view.analysis
+        return isinstance(analysis, MelAnalysis) and analysis == MelAnalysis(analysis.bands)
+
+    @property
+    def aligned(self) -> bool:
+        """Each frame of its features stems from the same moment of the speech."""
+        return self.score > _ALIGNED and abs(self.lag) <= _ALIGNED_LAG
 
     def __call__(self, release: Release) -> Array:
         return self.features([release], "cpu").rows()[0].numpy()
 
     def features(self, releases: Sequence[Release], device: str) -> Batch:
-        audio, features = self._sorted(releases)
-        if audio:
-            return self._levels((self._mel if self.reads_plain_audio else self._at_own_rate)(audio, device))
-        batch = (self._spectrograms if self.spectral else self._standardised)(features, device)
-        steps = np.array([each.rate_hz / _merging(each.rate_hz) / FRAME_RATE_HZ for each in features])
-        lengths = np.rint(batch.lengths / steps).astype(int).clip(1)
-        return batch.retimed(steps, lengths, (steps - 1) / 2)
-
-    def _sorted(self, releases: Sequence[Release]) -> tuple[list[Waveform], list[Features]]:
-        """One of the two is empty."""
-        if other := next((kind for kind in map(_kind, releases) if kind != self.kind), None):
-            raise SpeechleakError(f"The releases are not all of one kind: {self.kind} and {other}.")
-        audio = [release for release in releases if isinstance(release, Waveform)]
-        return audio, [release for release in releases if isinstance(release, Features)]
-
-    def _mel(self, releases: Sequence[Waveform], device: str) -> Batch:
-        samples = Batch.of(
-            [equalisation.equalised(at_rate(each), self.equaliser) for each in releases], device
-        )
-        mel = samples.power(spectra.FFT, RATE_HZ // FRAME_RATE_HZ, spectra.FFT).mel(self.bands)
-        return mel.holding(mel.values[:, :, None])
-
-    def _at_own_rate(self, releases: Sequence[Waveform], device: str) -> Batch:
-        rate_hz = releases[0].rate_hz
-        samples = Batch.of([at_rate(release, rate_hz) for release in releases], device)
-        sizes = [max(4, round(seconds * rate_hz)) for seconds in _OWN_RATE_WINDOWS_S]
-        bands = _OWN_RATE_BANDS * self.bands // MEL_BANDS
-        # A transform of 2 × bands points would cut long windows short, so finer bins are summed instead.
-        finer = -(-sizes[-1] // (2 * bands))
-        powers = [samples.power(size, rate_hz / FRAME_RATE_HZ, 2 * bands * finer) for size in sizes]
-        bins = torch.stack([power.values[..., :-1] for power in powers], dim=2)
-        return powers[0].holding(bins.unflatten(-1, (bands, finer)).sum(dim=-1))
-
-    def _spectrograms(self, releases: Sequence[Features], device: str) -> Batch:
-        powers = [
-            _grouped(_layers(release), release.rate_hz).mean(axis=1)
-            for release in releases
-            if isinstance(release, Spectrogram)
-        ]
-        return self._levels(Batch.of(powers, device).mel(self.bands))
-
-    def _levels(self, powers: Batch) -> Batch:
-        """From 0 at the floor, which padding matches, up to 3.5 at the speech's loudest point."""
-        return powers.holding(powers.levels(_RANGE_DB + self.headroom_db).values.clamp(max=_RANGE_DB) / 20)
-
-    def _viewed(self, release: Features) -> Array:
-        groups = _grouped(release.frames, release.rate_hz)
-        return np.hstack([view(groups) for view in self.views])
-
-    def _standardised(self, releases: Sequence[Features], device: str) -> Batch:
-        assert self.scaling
-        seen = Batch.of([self._viewed(release)[:, None] for release in releases], device)
-        mean, spread = (seen.tensor(part[None, None, None]) for part in self.scaling)
-        return seen.holding(((seen.values - mean) / spread).clamp(-8, 8))
+        _check_kind(releases, self.kind)
+        return self.view.analysis(list(map(self.view.restore, releases)), device)
 
 
-def _kind(release: Release) -> tuple[object, ...]:
-    if isinstance(release, Waveform):
-        return ("audio", release.rate_hz if release.rate_hz <= _LOW_RATE_HZ else "wideband")
-    return (type(release).__name__, release.frames.shape[1])
+def _check_kind(releases: Sequence[Release], kind: tuple[object, ...]) -> None:
+    if other := next((each for each in map(kind_of, releases) if each != kind), None):
+        raise SpeechleakError(f"The releases are not all of one kind: {kind} and {other}.")
 
 
-def _layers(release: Spectrogram) -> Array:
-    """Frames × layers × bins. A smoothed spectrogram is shown both unsmoothed and as it is."""
-    return np.stack([spectra.fresh_power(release), *[spectra.bin_power(release)] * bool(release.memory)], 1)
+def _changes(recordings: Sequence[Array]) -> list[Array]:
+    """Without each recording's mean, which tells of the microphone and not of the words."""
+    return [frames - frames.mean(axis=0) for frames in recordings]
 
 
-def _merging(rate_hz: float) -> int:
-    """How many frames become one, so that none is skipped."""
-    return max(1, int(rate_hz / FRAME_RATE_HZ))
+def _likely_lags(features: Sequence[Array], targets: Sequence[Array]) -> list[int]:
+    """The delays at which the features correlate most with the speech's loudness, in either sense."""
+    size = 1024
+    products: Array = np.zeros(())
+    for rows, wanted in zip(features, targets, strict=True):
+        sides = (narrowed(rows[: size // 2], 16), wanted[: size // 2].mean(axis=1, keepdims=True))
+        found, loudness = (np.fft.rfft(side, size, axis=0) for side in sides)
+        products = products + found * loudness.conj()
+    # Most recordings must still overlap with their features.
+    earliest, latest = (
+        min(_LONGEST_LAG, int(np.median(list(map(len, side)))) * 2 // 3) for side in (targets, features)
+    )
+    lags = np.arange(-earliest, latest + 1)
+    strength = (np.fft.irfft(products, axis=0)[lags] ** 2).sum(axis=1)
+    peaks = np.flatnonzero((strength == maximum_filter1d(strength, 9)) & (strength > 0.3 * strength.max()))
+    return lags[peaks[np.argsort(-strength[peaks])[:3]]].tolist() or [0]
 
 
-def _grouped(frames: Array, rate_hz: float) -> Array:
-    count = _merging(rate_hz)
-    return spectra.pad(frames, 0, -len(frames) % count).reshape(-1, count, *frames.shape[1:])
+def _quantiles(recordings: Sequence[Array]) -> list[Array]:
+    """How loud each band gets in a recording, beside the others: a description that ignores order."""
+    found = np.stack([np.quantile(frames, _QUANTILES, axis=0) for frames in recordings])
+    return list(found - found.mean(axis=0))
+
+
+def _best(scores: Sequence[float], margin: float) -> int:
+    """The first that comes within the margin of the highest. No prediction at all scores 0."""
+    gains = np.nan_to_num(scores).clip(0)
+    return int(np.argmax(gains >= (1 - _MARGIN_SHARE) * gains.max() - margin))

@@ -8,11 +8,9 @@ import numpy as np
 
 from speechleak.audio import spectra
 from speechleak.audio.releases import RATE_HZ, Array
-from speechleak.base.seeds import rng_for
 from speechleak.corpora.corpus import Utterance, by_speaker
 from speechleak.corpora.trials import Speech, as_recorded, string_together
 from speechleak.learning import audio_augmentation
-from speechleak.learning.front_end import PROBES, FrontEnd
 from speechleak.metrics.vocabulary import Words
 from speechleak.obfuscations.channel import Channel
 
@@ -35,12 +33,6 @@ class Sampler:
         # A stray one-word sentence in read speech is no material for chains.
         self.can_chain = len(single_words) > len(utterances) / 5 and not channel.recorded_only
         self._single_words, self._by_speaker = single_words, by_speaker(single_words)
-
-    def fit_front_end(self, seed: int, bands: int) -> FrontEnd:
-        rng = rng_for(seed, "front end")
-        return FrontEnd.fit(
-            self.channel, [_with_boundaries(self._any(rng)) for _ in range(PROBES)], rng, bands
-        )
 
     def example(self, length: int, rng: np.random.Generator, *, longest_s: float | None = None) -> Example:
         """A chain of so many words or, for `AS_RECORDED`, a recording with its own pauses."""

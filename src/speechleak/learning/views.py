@@ -1,55 +1,136 @@
-"""Frames of an unknown kind, in forms that a small network can learn from."""
+"""The views that a release is offered in. Nothing here guesses which one suits: they are all tried."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 
 import numpy as np
-import scipy.fft
 
-from speechleak.audio import spectra
-from speechleak.audio.releases import Array
-from speechleak.base.seeds import rng_for
+from speechleak.audio.releases import (
+    LOW_RATE_HZ,
+    RATE_HZ,
+    Array,
+    Features,
+    Release,
+    Spectrogram,
+    Waveform,
+    values,
+)
+from speechleak.base.errors import SpeechleakError
+from speechleak.learning import analyses
+from speechleak.learning.analyses import WIDE_RANGE_DB, Analysis
+from speechleak.learning.batches import in_batches
+from speechleak.restorers.interface import Restorer
+from speechleak.restorers.linear.filters import Filter
+from speechleak.restorers.linear.frame_map import FrameMap
+from speechleak.restorers.linear.offset import Offset
+from speechleak.restorers.linear.sample_map import SampleMap
+from speechleak.restorers.pairs import Pair, Replay, stretch, through
+from speechleak.restorers.value_map import ValueMap, rectified
 
-View = Callable[[Array], Array]
-"""From groups × frames × values, where each group becomes one frame of the features, to groups × values."""
-
-_RANGE_DB, _ENERGY_RANGE_DB = 70, 120
-_WAVEFORM_BANDS = 24
-_MOST_CODEBOOKS = 64
-_CODE_FREQUENCIES = rng_for("codes").uniform(0, np.pi, 64)
-
-
-def views_for(frames: Array) -> tuple[View, ...]:
-    """Those that suit a sample of the frames."""
-    are_codes = frames.shape[1] <= _MOST_CODEBOOKS and not (frames % 1).any()
-    # Energies are never negative, and most lie far below their mean.
-    are_energies = frames.min() >= 0 and np.median(frames) < 0.5 * frames.mean()
-    views = (_as_energies,) if are_energies else (_as_they_are, _as_amplitudes, _as_a_waveform)
-    return (*views, _as_codes) if are_codes else views
-
-
-def _as_they_are(groups: Array) -> Array:
-    return groups.mean(axis=1)
-
-
-def _as_energies(groups: Array) -> Array:
-    return spectra.decibels(groups.mean(axis=1), _ENERGY_RANGE_DB)
+_MOST_CODEBOOKS, _MOST_CODES_A_SECOND = 64, 5000
+_HIGHEST_RATE_HZ = 400_000
+_SHORT_FILTER_S, _LONG_FILTER_S = 0.064, 8
 
 
-def _as_amplitudes(groups: Array) -> Array:
-    """The values of a complex spectrum have random signs, and say nothing until they are squared."""
-    return spectra.decibels(np.square(_unit_peak(groups)).mean(axis=1), _RANGE_DB)
+@dataclass(frozen=True)
+class View:
+    restorers: tuple[Restorer, ...]
+    analysis: Analysis
+
+    def restore(self, release: Release) -> Release:
+        return reduce(lambda found, restorer: restorer(found), self.restorers, release)
+
+    def rows(self, releases: Sequence[Release]) -> list[Array]:
+        """Each release's features on the host, as frames × values."""
+        batches = (self.analysis(batch, "cpu") for batch in in_batches(list(map(self.restore, releases))))
+        return [row.flatten(1).numpy() for batch in batches for row in batch.rows()]
 
 
-def _as_a_waveform(groups: Array) -> Array:
-    fft = scipy.fft.next_fast_len(max(groups[0].size, spectra.FFT // 2), real=True)
-    power = spectra.frame_power(_unit_peak(groups).reshape(len(groups), -1), fft)
-    return spectra.decibels(power @ spectra.mel_filters(_WAVEFORM_BANDS, power.shape[1]), _RANGE_DB)
+def views_of(pairs: Sequence[Pair], replay: Replay | None, bands: int) -> Iterator[View]:
+    """The plainest first. Each is fitted to the pairs only when its turn comes."""
+    for restorers, restored in _forms(pairs, replay):
+        for analysis in _analyses([pair.release for pair in restored], bands):
+            yield View(restorers, analysis)
+        for restorer in _inversions(restored, replay and partial(_replayed, replay, restorers)):
+            yield View((*restorers, restorer), next(_analyses([restorer(restored[0].release)], bands)))
 
 
-def _as_codes(groups: Array) -> Array:
-    """A codec's neighbouring numbers have nothing in common, so each gets a random vector of its own."""
-    return np.cos(groups[..., None] * _CODE_FREQUENCIES).mean(axis=1).reshape(len(groups), -1)
+def _forms(
+    pairs: Sequence[Pair], replay: Replay | None
+) -> Iterator[tuple[tuple[Restorer, ...], Sequence[Pair]]]:
+    """The releases as they are, and without a fixed offset; each also on the speech's own time scale."""
+
+    def rescaled(
+        before: tuple[Restorer, ...], pairs: Sequence[Pair]
+    ) -> Iterator[tuple[tuple[Restorer, ...], Sequence[Pair]]]:
+        yield before, pairs
+        factor, first = stretch(pairs), pairs[0].release
+        steps: list[Restorer] = [partial(sped_up, factor)] if factor != 1 else []
+        if isinstance(first, Features):
+            rate_hz = (
+                float(np.median([each.release.rate_hz for each in pairs])) * factor * first.frames.shape[1]
+            )
+            steps += [partial(_as_samples, round(rate_hz))] * (
+                LOW_RATE_HZ / 30 <= rate_hz <= _HIGHEST_RATE_HZ
+            )
+        yield from (((*before, step), through(step, pairs)) for step in steps)
+
+    yield from rescaled((), pairs)
+    if offset := _tried(lambda: Offset.fit(pairs, replay)):
+        yield from rescaled((offset,), through(offset, pairs))
 
 
-def _unit_peak(values: Array) -> Array:
-    return values / max(float(np.abs(values).max()), 1e-30)
+def sped_up(factor: float, release: Release) -> Release:
+    if isinstance(release, Waveform):
+        return replace(release, rate_hz=max(1, round(release.rate_hz * factor)))
+    return replace(release, rate_hz=release.rate_hz * factor)
+
+
+def _as_samples(rate_hz: int, release: Release) -> Release:
+    return Waveform(values(release).ravel(), rate_hz)
+
+
+def _replayed(
+    replay: Replay, restorers: tuple[Restorer, ...], samples: Array, rng: np.random.Generator
+) -> Release:
+    return View(restorers, Analysis()).restore(replay(samples, rng))
+
+
+def _analyses(releases: Sequence[Release], bands: int) -> Iterator[Analysis]:
+    first = releases[0]
+    if isinstance(first, Waveform):
+        kinds = [analyses.MelAnalysis] * (first.rate_hz > LOW_RATE_HZ)
+        for kind in [*kinds, *[analyses.OwnRateAnalysis] * (not LOW_RATE_HZ < first.rate_hz <= RATE_HZ)]:
+            yield from (kind(bands), kind(bands, WIDE_RANGE_DB))
+        return
+    if isinstance(first, Spectrogram):
+        yield analyses.SpectrogramAnalysis(bands)
+    width = first.frames.shape[1]
+    frames = [each for each in releases if isinstance(each, Features)]
+    yield analyses.FrameAnalysis(analyses.as_numbers).fitted(frames)
+    if width <= _MOST_CODEBOOKS and width * first.rate_hz <= _MOST_CODES_A_SECOND:
+        yield analyses.FrameAnalysis(analyses.as_codes).fitted(frames)
+
+
+def _inversions(pairs: Sequence[Pair], replay: Replay | None) -> Iterator[Restorer]:
+    fits: list[Callable[[], Restorer | None]] = [lambda: FrameMap.fit(pairs)]
+    if isinstance(pairs[0].release, Waveform):
+        fits = [
+            lambda: Filter.wiener(pairs, _SHORT_FILTER_S),
+            *fits,
+            lambda: replay and SampleMap.fit(pairs, replay),
+            lambda: Filter.wiener(pairs, _LONG_FILTER_S),
+            lambda: Filter.equaliser(pairs, _SHORT_FILTER_S),
+            lambda: ValueMap.fit(pairs),
+            lambda: rectified,
+        ]
+    return filter(None, map(_tried, fits))
+
+
+def _tried(fit: Callable[[], Restorer | None]) -> Restorer | None:
+    """A method may refuse a probe that is no speech. That only costs this view."""
+    with suppress(SpeechleakError):
+        return fit()
+    return None

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from speechleak.audio.releases import Release
+from speechleak.audio.releases import Release, is_empty, kind_of, mixed_down
 from speechleak.corpora.conditions import Condition
 from speechleak.corpora.trials import Speech
 from speechleak.obfuscations.pipeline import Obfuscation
@@ -18,9 +18,19 @@ class Channel:
     condition: Condition = field(default_factory=Condition)
     key: str = ""
     """Stands for the obfuscation's settings and code; names cached releases."""
+    keeps_channels: bool = False
+    """The attacker finds its own mix of a release's channels. Any other gets their mean."""
+    silence: Release | None = field(default=None, compare=False)
+    """Stands in for an empty release, whose shape need not be that of the others."""
 
     def release(self, speech: Speech, rng: np.random.Generator) -> Release:
-        return self.obfuscation.release(self.condition.apply(speech, rng), rng)
+        return self.received(self.obfuscation.release(self.condition.apply(speech, rng), rng))
+
+    def received(self, release: Release) -> Release:
+        """The release in the form that the attacker takes."""
+        if self.silence and is_empty(release) and kind_of(release) != kind_of(self.silence):
+            release = self.silence
+        return release if self.keeps_channels else mixed_down(release)
 
     @property
     def nearly_clean(self) -> bool:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from speechleak.audio.files import is_recording, read_release
-from speechleak.audio.releases import Release, Waveform, values
+from speechleak.audio.files import is_recording, read_whole
+from speechleak.audio.releases import Release, Waveform
 from speechleak.base.errors import BadAudioError, SpeechleakError
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import file_digest, visible_files
@@ -57,10 +57,7 @@ class Folder(Method):
         path = self._files.get(PurePosixPath(name).with_suffix("")) if name else None
         if path is None:
             raise BadAudioError(self.folder / name, "does not exist")
-        release = checked(read_release(path))
-        if not values(release).any():
-            raise BadAudioError(path, "is silent")
-        return release
+        return checked(read_whole(path))
 
     def describe(self, *, full: bool = False) -> str:
         return f"folder:{self.written}"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from speechleak.audio.releases import Features, Release, Waveform, values, with_values
+from speechleak.audio.releases import MOST_CHANNELS, Features, Release, Waveform, values, with_values
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.plugins import Plugin
 from speechleak.obfuscations.method import Context, Method
@@ -24,7 +24,11 @@ class Function(Method):
         try:
             # A copy, since the function may work in place.
             result = function(mono.samples.copy(), mono.rate_hz, context.rng, **self.plugin.arguments)
-            return checked(result if isinstance(result, Waveform | Features) else with_values(mono, result))
+            if isinstance(result, Waveform | Features):
+                return checked(result)
+            if np.ndim(result) > 1:
+                raise _not_audio(result)
+            return checked(with_values(mono, result))
         except Exception as error:
             raise SpeechleakError(f"{self.plugin} failed: {type(error).__name__}: {error}") from error
 
@@ -36,21 +40,29 @@ class Function(Method):
 
 
 def checked(release: Release) -> Release:
-    """A release from outside, as finite float32 values."""
+    """A release from outside, as finite float32 values. An empty one becomes one silent sample or frame."""
     numbers = np.asarray(values(release))
-    if numbers.dtype.kind not in "biuf" or not numbers.ndim or not numbers.size:
-        raise SpeechleakError(f"it gave {'nothing' if not numbers.size else 'no array of real numbers'}.")
-    if not np.isfinite(numbers).all():
+    if numbers.dtype.kind not in "biuf" or not numbers.ndim:
+        raise SpeechleakError("it gave no array of real numbers.")
+    if not numbers.size:
+        numbers = np.zeros([max(1, size) if axis else 1 for axis, size in enumerate(numbers.shape)])
+    if not (np.abs(numbers) <= np.finfo(np.float32).max).all():
         raise SpeechleakError("it gave values that are not numbers (NaN or infinity).")
-    if not release.rate_hz > 0:
+    if not 0 < release.rate_hz < np.inf:
         raise SpeechleakError(f"it gave a rate of {release.rate_hz} Hz.")
     if isinstance(release, Features):
         return with_values(release, numbers.reshape(len(numbers), -1).astype(np.float32))
-    if numbers.ndim > 1:
-        raise SpeechleakError(
-            f"it gave an array of shape {numbers.shape}. Return Features(frames, rate_hz) for frames."
-        )
-    return with_values(release, as_float(numbers))
+    if numbers.ndim > 2 or numbers[0].size > MOST_CHANNELS:
+        raise _not_audio(numbers)
+    return with_values(release, as_float(numbers[:, 0] if numbers.shape[1:] == (1,) else numbers))
+
+
+def _not_audio(numbers: object) -> SpeechleakError:
+    return SpeechleakError(
+        f"it gave an array of shape {np.shape(np.asarray(numbers))}. Return Features(frames, rate_hz) for "
+        "frames, or "
+        "Waveform(samples × channels, rate_hz) for several channels."
+    )
 
 
 def as_float(samples: np.typing.NDArray[np.generic]) -> np.typing.NDArray[np.float32]:

@@ -10,7 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from speechleak.audio.releases import Array, Release, Waveform, join, values, with_values
+from speechleak.audio.releases import Array, Release, Waveform, join, mixed_down, values, with_values
 from speechleak.base import specs
 from speechleak.base.errors import SpeechleakError
 from speechleak.corpora.trials import Boundaries
@@ -59,7 +59,7 @@ class Method:
             return
         same_draws = partial(copy.deepcopy, context.rng)
         releases = [
-            self.apply(with_values(whole, channel.copy()), replace(context, make_rng=same_draws))
+            mixed_down(self.apply(with_values(whole, channel.copy()), replace(context, make_rng=same_draws)))
             for channel in whole.samples.T
         ]
         if len({values(release).shape for release in releases}) > 1:

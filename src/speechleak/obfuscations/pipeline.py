@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from speechleak.audio.releases import RATE_HZ, Release, Waveform, join, values
+from speechleak.audio.releases import RATE_HZ, Features, Release, Waveform, join, values, with_values
 from speechleak.base import specs
 from speechleak.base.errors import SpeechleakError, unknown
 from speechleak.base.plugins import Plugin
@@ -37,6 +37,8 @@ class Obfuscation:
     """Methods applied one after another. With none, it is the clean control."""
 
     methods: tuple[Method, ...] = ()
+    observed: "Obfuscation | None" = field(default=None, compare=False)
+    """The built-in shuffle that a user's function, program or folder was seen to act like."""
 
     @classmethod
     def parse(cls, spec: str) -> "Obfuscation":
@@ -54,7 +56,7 @@ class Obfuscation:
                 )
         except SpeechleakError as error:
             raise SpeechleakError(f"Obfuscation '{spec}': {error}") from error
-        if all(method.name in METHODS for method in methods):  # The others depend on the working folder.
+        if cls(methods).is_built_in:  # The others depend on the working folder.
             _built_in[spec] = cls(methods)
         return cls(methods)
 
@@ -69,7 +71,18 @@ class Obfuscation:
 
     @property
     def shred(self) -> Shred | None:
-        return next((method for method in reversed(self.methods) if isinstance(method, Shred)), None)
+        methods = (self.observed or self).methods
+        return next((method for method in reversed(methods) if isinstance(method, Shred)), None)
+
+    @property
+    def without_shred(self) -> "Obfuscation":
+        return Obfuscation(
+            tuple(method for method in (self.observed or self).methods if method is not self.shred)
+        )
+
+    @property
+    def is_built_in(self) -> bool:
+        return all(method.name in METHODS for method in self.methods)
 
     @property
     def folder(self) -> Folder | None:
@@ -95,7 +108,10 @@ class Obfuscation:
     def release(self, speech: Speech, rng: np.random.Generator) -> Release:
         """The release of one trial."""
         context = Context(lambda: rng, speech.boundaries, speech.name)
-        return join(self.stream(iter([Waveform(speech.samples, RATE_HZ)]), context))
+        release = join(self.stream(iter([Waveform(speech.samples, RATE_HZ)]), context))
+        if isinstance(release, Features) and release.frames.ndim > 2:  # Made of a step's several channels.
+            return with_values(release, release.frames.mean(axis=1))
+        return release
 
 
 def _audio_only(chunks: Iterator[Release], method: Method) -> Iterator[Waveform]:

@@ -8,8 +8,8 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from speechleak.audio.files import read_release, write_release
-from speechleak.audio.releases import Release, Waveform, values
+from speechleak.audio.files import read_whole, write_release
+from speechleak.audio.releases import Release, Waveform
 from speechleak.base import specs
 from speechleak.base.errors import BadAudioError, SpeechleakError
 from speechleak.base.seeds import fingerprint
@@ -78,13 +78,9 @@ class Program(Method):
                 ]
             )
             try:
-                release = checked(read_release(target))
+                release = checked(read_whole(target))
             except BadAudioError as error:
                 raise SpeechleakError(f"The output of '{self.describe()}' {error.problem}.") from error
-            if mono.samples.any() and not values(release).any():
-                raise SpeechleakError(
-                    f"'{self.describe()}' wrote only silence. That is a failure, not privacy."
-                )
             if isinstance(release, Waveform) and suffix != ".wav":
                 return replace(release, bits=min(16, 8 * target.stat().st_size / len(release.samples)))
             return release

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from speechleak.audio.files import is_recording, read_chunks, release_suffix, write_release
-from speechleak.audio.releases import Release, Waveform, join, values
+from speechleak.audio.releases import MOST_CHANNELS, Release, Waveform, join, values
 from speechleak.base.errors import BadAudioError, SpeechleakError
 from speechleak.base.seeds import rng_for
 from speechleak.base.storage import visible_files
@@ -18,7 +18,6 @@ from speechleak.obfuscations.function import as_float
 from speechleak.obfuscations.method import Context
 from speechleak.obfuscations.pipeline import Obfuscation
 
-MOST_CHANNELS = 64
 _KEYED_SAMPLES = 2**14
 
 

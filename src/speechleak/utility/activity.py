@@ -13,14 +13,14 @@ from speechleak.base.seeds import rng_for
 from speechleak.corpora.conditions import Sounds, scaled_noise
 from speechleak.corpora.corpus import Utterance
 from speechleak.corpora.splits import Split
+from speechleak.learning.analyses import FRAME_RATE_HZ
 from speechleak.learning.audio_augmentation import coloured_noise
 from speechleak.learning.batches import Batch
-from speechleak.learning.front_end import FRAME_RATE_HZ
 from speechleak.learning.layers import Trunk
 from speechleak.learning.training import seed_torch
 from speechleak.metrics.figures import by_speaker
 from speechleak.metrics.intervals import Estimate, bootstrap
-from speechleak.obfuscations.pipeline import Obfuscation
+from speechleak.obfuscations.channel import Channel
 from speechleak.utility.features import FeatureExtractor
 from speechleak.utility.training import fit
 
@@ -39,12 +39,12 @@ class _Scene:
     speaker: str
 
 
-def speech_activity(obfuscation: Obfuscation, split: Split, noise: Sounds | None, seed: int) -> Estimate:
+def speech_activity(channel: Channel, split: Split, noise: Sounds | None, seed: int) -> Estimate:
     """Matthews' correlation × 100 over frames of 40 ms, for unseen speakers in noise at 0 to 20 dB."""
     rng = rng_for(seed, "scenes")
     training = [_scene(split.train, noise, rng) for _ in range(_TRAINING_SCENES)]
     tested = [_scene(split.test, noise, rng) for _ in range(_TEST_SCENES)]
-    extractor = FeatureExtractor.fit(obfuscation, [scene.samples for scene in training], seed)
+    extractor = FeatureExtractor.fit(channel, [scene.samples for scene in training], seed)
     features = extractor.features([scene.samples for scene in training], "train")
     labels = torch.from_numpy(np.stack([scene.speaking for scene in training])).float()
     seed_torch(seed, "activity")

@@ -12,7 +12,7 @@ from speechleak.corpora.corpus import Utterance
 from speechleak.learning.training import seed_torch, train
 from speechleak.metrics.figures import by_speaker, rate
 from speechleak.metrics.intervals import Estimate
-from speechleak.obfuscations.pipeline import Obfuscation
+from speechleak.obfuscations.channel import Channel
 from speechleak.utility.features import FeatureExtractor
 
 _STEPS, _BATCH = 300, 128
@@ -20,10 +20,10 @@ _SHAPES = 16
 _RHYTHMS = 8
 
 
-def sound_events(obfuscation: Obfuscation, clips: Sequence[Utterance], seed: int) -> Estimate:
+def sound_events(channel: Channel, clips: Sequence[Utterance], seed: int) -> Estimate:
     """Accuracy over all folds, each classified by a model of the others."""
     sounds = [clip.samples() for clip in clips]
-    features = FeatureExtractor.fit(obfuscation, sounds, seed).features(sounds, "events")
+    features = FeatureExtractor.fit(channel, sounds, seed).features(sounds, "events")
     rows = torch.from_numpy(np.stack(list(map(_texture, features)))).float()
     classes = torch.from_numpy(np.unique([clip.text for clip in clips], return_inverse=True)[1])
     folds = np.array([clip.split for clip in clips])

@@ -6,24 +6,29 @@ from dataclasses import dataclass
 from speechleak.audio.releases import Array
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.trials import as_one_word
-from speechleak.learning.front_end import PROBES, FrontEnd
+from speechleak.learning.front_end import FITTED_S, VALIDATED_S, FrontEnd
 from speechleak.obfuscations.channel import Channel
-from speechleak.obfuscations.pipeline import Obfuscation
+from speechleak.restorers.pairs import at_most, pairs_of, replay_of
 
 
 @dataclass(frozen=True)
 class FeatureExtractor:
     """Passes audio through the obfuscation, and then through the attackers' front end."""
 
-    obfuscation: Obfuscation
+    channel: Channel
     front_end: FrontEnd
     seed: int
 
     @classmethod
-    def fit(cls, obfuscation: Obfuscation, sounds: Sequence[Array], seed: int) -> "FeatureExtractor":
-        probes = [as_one_word(samples) for samples in sounds[:: max(1, len(sounds) // PROBES)]]
-        return cls(obfuscation, FrontEnd.fit(Channel(obfuscation), probes, rng_for(seed, "probe")), seed)
+    def fit(cls, channel: Channel, sounds: Sequence[Array], seed: int) -> "FeatureExtractor":
+        rng = rng_for(seed, "front end")
+        order = rng.permutation(len(sounds))
+        fitted, validated = (
+            pairs_of(at_most(seconds, (as_one_word(sounds[index]) for index in part)), channel, rng)
+            for part, seconds in ((order, FITTED_S), (order[::-1], VALIDATED_S))
+        )
+        return cls(channel, FrontEnd.for_pairs(fitted, validated, replay_of(channel)), seed)
 
     def features(self, sounds: Sequence[Array], purpose: str) -> list[Array]:
         rng = rng_for(self.seed, purpose)
-        return [self.front_end(self.obfuscation.release(as_one_word(samples), rng)) for samples in sounds]
+        return [self.front_end(self.channel.release(as_one_word(samples), rng)) for samples in sounds]

@@ -15,7 +15,7 @@ from speechleak.learning.layers import Trunk
 from speechleak.learning.training import seed_torch
 from speechleak.metrics.figures import by_speaker
 from speechleak.metrics.intervals import Estimate, bootstrap, percent
-from speechleak.obfuscations.pipeline import Obfuscation
+from speechleak.obfuscations.channel import Channel
 from speechleak.utility.features import FeatureExtractor
 from speechleak.utility.speaker_pairs import with_pairs
 from speechleak.utility.training import fit
@@ -25,14 +25,14 @@ _LONGEST_S = 2
 _STEPS, _BATCH, _WIDTH = 400, 48, 96
 
 
-def speaker_error(obfuscation: Obfuscation, split: Split, seed: int) -> Estimate:
+def speaker_error(channel: Channel, split: Split, seed: int) -> Estimate:
     """The equal error rate over all pairs of unseen speakers' clips: 50 hides the speaker, 0 does not."""
     rng = rng_for(seed, "voices")
     training = [split.train[index] for index in rng.permutation(len(split.train))[:_MOST_TRAINING]]
     tested = with_pairs([split.test[index] for index in rng.permutation(len(split.test))])
     speakers = np.array([utterance.speaker for utterance in tested])
     sounds = _excerpts(training)
-    extractor = FeatureExtractor.fit(obfuscation, sounds, seed)
+    extractor = FeatureExtractor.fit(channel, sounds, seed)
     features = extractor.features(sounds, "train")
     labels = torch.from_numpy(
         np.unique([utterance.speaker for utterance in training], return_inverse=True)[1]

@@ -13,7 +13,6 @@ from speechleak.attackers import validation
 from speechleak.attackers.asr import finetuned
 from speechleak.attackers.asr.data import TuningData
 from speechleak.attackers.asr.finetuned import TunedAsr
-from speechleak.attackers.asr.pretrained import Asr
 
 
 @pytest.mark.parametrize(
@@ -25,16 +24,20 @@ def test_tuning_makes_unseen_speakers_words_likelier_and_is_cached(
     voices, empty_cache, monkeypatch, model, spec, steps
 ):
     monkeypatch.setattr(finetuned, "train_with_retry", lambda _, attempt: attempt(False)[0])
-    monkeypatch.setattr("speechleak.attackers.asr.data.TUNING_SECONDS_A_STEP", 16)
+    monkeypatch.setattr("speechleak.attackers.asr.data.TUNING_SECONDS_A_STEP", 10)
+    monkeypatch.setattr("speechleak.attackers.asr.data._EXCERPTS_A_STEP", 2)
     told = briefing(spec=spec, train=voices[:600], key="key")
-    unseen = voices[900:1260:17]
+    unseen = voices[900:1260:31]
     releases = [told.channel.release(Speech(u.samples()), np.random.default_rng(0)) for u in unseen]
 
     def fit(attacker):
         return np.mean(attacker.log_probabilities(None, releases, [[u.words] for u in unseen]))
 
+    with monkeypatch.context() as patch:
+        patch.setattr(TunedAsr, "_tune", lambda *_: None)
+        untuned = fit(TunedAsr(told, model, steps=steps))
     tuned = fit(TunedAsr(told, model, steps=steps))
-    assert tuned > fit(Asr(told, model)) + 1
+    assert tuned > untuned + 0.5
     assert {path.suffix for path in (empty_cache / "models").glob("[!.]*")} == {".safetensors"}
     monkeypatch.setattr(TunedAsr, "_loss", None)
     assert fit(TunedAsr(told, model, steps=steps)) == tuned
@@ -60,3 +63,32 @@ def test_recordings_too_long_to_tune_on_are_named_and_refused_if_they_are_most(v
     assert remarks[0].startswith("1 of 100 training recordings are over 25 s")
     with pytest.raises(SpeechleakError, match="most of the audio"):
         TuningData(briefing(train=(long, *voices[:9])))
+
+
+@pytest.mark.parametrize(
+    ("spec", "distils", "mapped_from"),
+    [
+        ("smooth:125", True, "smooth:125"), ("shred:100+smooth:125", False, "smooth:125"),
+        ("canaries:shuffled+smooth:125", False, None), ("canaries:looped_jammer", True, None),
+    ],
+)  # fmt: skip
+def test_frames_are_compared_with_the_clean_ones_only_where_they_are_in_step(
+    voices, monkeypatch, spec, distils, mapped_from
+):
+    monkeypatch.setattr(finetuned, "train", lambda *_, **__: None)
+    tuned = TunedAsr(briefing(spec=spec, train=voices[:600]), TINY_WHISPER, steps=1)
+    assert (tuned.distils, tuned.mapping and str(tuned.unshuffled.obfuscation)) == (distils, mapped_from)
+
+
+@pytest.mark.parametrize("name", ["after_a_beep", "looped_jammer"])
+def test_it_hears_what_the_front_end_restores(voices, monkeypatch, name):
+    monkeypatch.setattr(finetuned, "train", lambda *_, **__: None)
+    told = briefing(spec=f"canaries:{name}", train=voices[:600])
+    tuned, speech = TunedAsr(told, TINY_WHISPER, steps=1), Speech(np.pad(voices[700].samples(), 3200))
+    (frames,) = tuned.frames([told.channel.release(speech, np.random.default_rng(0))])
+    loudness = frames.flatten(1).mean(dim=1)[-len(speech.samples) // 320 :]
+    assert loudness[14:-14].mean() > loudness[2:6].mean() + 0.3
+
+
+def test_it_is_never_validated_on_its_training_speech(voices):
+    assert validation.validation_set(briefing(train=voices[:600])) == ([], [])

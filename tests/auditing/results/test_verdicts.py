@@ -16,6 +16,8 @@ def run(
     speakers=40,
     shuffled=False,
     effort="standard",
+    memorised=None,
+    is_shuffled=False,
     **more,
 ):
     """An attacker that hears this share of the words, and guesses the others."""
@@ -28,12 +30,14 @@ def run(
         TrialResult(str(n), f"s{n % speakers}", a, (b,), False)
         for n, (a, b) in enumerate(zip(*texts, strict=True))
     )
+    training = guesses if memorised is None else run(obfuscation, memorised).guesses
+    checks = {"visibility": "read", "training": training, "training_speakers": 50, "shuffled": is_shuffled}
     return Run(
         Cell("c", "c", "chain:200,length=4", obfuscation, attacker, knowledge),
         guesses,
         Vocabulary(),
         effort,
-        **more,
+        **checks | more,
     )
 
 
@@ -69,7 +73,14 @@ def test_no_leak_is_found_only_by_a_proven_attacker():
         ({"effort": "custom"}, "steps="),
         ({"synthetic": True}, "synthetic"), ({"attacker": "mfcc-dnn"}, "--attacker convnet"),
         ({"attacker": "unshred+mfcc-dnn"}, "--attacker convnet"),
-        ({"knowledge": "ignorant"}, "--attacker convnet"),
+        ({"attacker": "asr", "knowledge": "ignorant"}, "--attacker convnet"),
+        ({"attacker": "own:Attacker"}, "--attacker convnet"), ({"attacker": "asr-tuned"}, "bounds no leak"),
+        ({"visibility": "unread"}, "treat it as leaking unless a secret key protects it"),
+        ({"visibility": "partly read"}, "part of the speech"), ({"visibility": "unexplained"}, "replayed"),
+        ({"visibility": None}, "run it again"), ({"training_speakers": 4}, "from 4 speakers"),
+        ({"memorised": 0.8}, "Add training speakers"), ({"memorised": 0.2}, "With more training speakers"),
+        ({"training": ()}, "no such trials"), ({"untested": ("Only one.",)}, "Only one."),
+        ({"is_shuffled": True}, "unshred+convnet"),
         ({"speakers": 3}, "more speakers"), ({"speakers": 1}, "One test speaker"),
     ],
 )  # fmt: skip
@@ -77,6 +88,25 @@ def test_any_other_failure_is_inconclusive_and_says_what_to_run(options, advice)
     found = judged(0, **options)
     assert found.verdict == "inconclusive"
     assert advice in found.reason
+
+
+def test_a_leak_that_is_only_partly_read_gets_no_upper_bound_and_says_why():
+    found = judged(0.4, visibility="partly read")
+    assert (found.verdict, found.leak_at_most) == ("leaks", None)
+    assert "cannot read" in found.reason
+
+
+def test_a_bound_allows_for_what_more_speech_could_give():
+    assert judged(0.3).leak_at_most < 40 < judged(0.3, memorised=0.5).leak_at_most
+    assert judged(0.3, memorised=0.9).leak_at_most is None
+
+
+def test_without_dependence_on_the_speech_no_amount_of_it_would_help():
+    few = {"training_speakers": 2, "attacker": "asr-tuned"}
+    assert "key" not in judged(0, visibility="independent", **few).reason
+    for visibility in ("keyed", "like noise"):
+        found = judged(0, visibility=visibility, **few)
+        assert (found.verdict, "sound and secret" in found.reason) == ("no leak found", True)
 
 
 def test_an_oracle_raises_doubt_unless_its_row_is_invalid():

@@ -3,6 +3,7 @@ import shutil
 import stat
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -45,8 +46,8 @@ def test_only_what_changed_is_computed_again(own_corpus, log):
 def test_a_slow_method_gets_each_trial_once_whatever_the_attackers(small_corpus, log, release):
     source = (
         "import time\nimport numpy\nfrom speechleak import *\n"
-        "def f(*_):\n"
-        f"    print('- run', file=open({str(log)!r}, 'a'))\n"
+        "def f(x, *_):\n"
+        f"    print('-', hash(x.sum()), file=open({str(log)!r}, 'a'))\n"
         "    time.sleep(0.01)\n"
         "    noise = numpy.random.default_rng().random(9)\n"
         f"    return {release}\n"
@@ -58,14 +59,15 @@ def test_a_slow_method_gets_each_trial_once_whatever_the_attackers(small_corpus,
         attackers = [f"--attacker=probes:Echo,number={number}" for number in numbers]
         shutil.rmtree("out", ignore_errors=True)
         cli(*flags(small_corpus, ["slow:f"], "probes:Echo"), *attackers, "--jobs", 2, "--out", "out")
-        return len(jobs(log)), {(row["trial"], row["guess"]) for row in read_csv("out/guesses.csv")}
+        return Counter(jobs(log)), {(row["trial"], row["guess"]) for row in read_csv("out/guesses.csv")}
 
     runs, heard = audit(source, 1)
-    assert (runs, len(heard)) == (40, 2 * 40)
-    assert audit(source, 2) == (0, heard)
-    assert audit(source + "# changed")[0] == 40
+    # The plan's own probe is one recording of a training speaker, and a few of joined ones.
+    assert (set(runs.values()), 40 < len(runs) < 60, len(heard)) == ({1}, True, 2 * 40)
+    assert audit(source, 2) == ({}, heard)
+    assert audit(source + "# changed")[0] == runs
     cli("cache", "clear", "jobs")
-    assert audit(source)[0] == 40
+    assert audit(source)[0] == runs
 
 
 def test_a_library_that_a_plug_in_imports_counts_once_it_is_installed_anew(tmp_path, monkeypatch):

@@ -15,6 +15,7 @@ from speechleak.corpora.corpus import Utterance, hours_of
 from speechleak.learning import audio_augmentation
 from speechleak.learning.sampling import AS_RECORDED, Example, Sampler
 from speechleak.metrics.vocabulary import Words
+from speechleak.obfuscations.channel import Channel
 
 _EXCERPTS_A_STEP, _EXCERPT_S = 16, 3
 _LONGEST_S = 25  # Slowed down, that still fits Whisper's 30 s.
@@ -36,10 +37,12 @@ class TuningData:
             lambda epoch: rng_for(briefing.seed, "epoch", epoch).permutation(len(self.batches))
         )
 
-    def excerpts(self, step: int, rng: np.random.Generator) -> TuningBatch:
+    def excerpts(self, channel: Channel, step: int, rng: np.random.Generator) -> TuningBatch:
         """Random excerpts, for losses that need no transcript."""
         forms = rng.choice([AS_RECORDED, 3], _EXCERPTS_A_STEP)
-        return self._batch([self.sampler.example(form, rng, longest_s=_EXCERPT_S) for form in forms], rng)
+        return self._batch(
+            [self.sampler.example(form, rng, longest_s=_EXCERPT_S) for form in forms], rng, channel
+        )
 
     def transcribed(self, step: int, rng: np.random.Generator) -> TuningBatch:
         """Passes over the recordings. If those are single words, every other step has chains instead."""
@@ -51,9 +54,11 @@ class TuningData:
         utterances = self.batches[self._order(epoch)[place]]
         return self._batch([self.sampler.recording(utterance, rng) for utterance in utterances], rng)
 
-    def _batch(self, examples: list[Example], rng: np.random.Generator) -> TuningBatch:
-        channel = self.briefing.channel
-        if not channel.recorded_only:  # A large model soon learns a few dozen voices by heart.
+    def _batch(
+        self, examples: list[Example], rng: np.random.Generator, channel: Channel | None = None
+    ) -> TuningBatch:
+        channel = channel or self.briefing.channel
+        if not self.briefing.channel.recorded_only:  # A large model soon learns a few dozen voices by heart.
             examples = [
                 replace(each, speech=audio_augmentation.perturb_voice(each.speech, rng)) for each in examples
             ]

@@ -14,12 +14,14 @@ from speechleak.attackers.asr.pretrained import Asr, pad_batch
 from speechleak.attackers.effort import tuning_steps
 from speechleak.attackers.interface import Briefing
 from speechleak.attackers.validation import train_with_retry, validation_score, validation_set
-from speechleak.audio.releases import RATE_HZ, Release, Waveform
+from speechleak.audio.releases import RATE_HZ, Release, Waveform, mixed_down
 from speechleak.base.seeds import fingerprint
 from speechleak.learning.accelerators import frozen, mixed_precision
+from speechleak.learning.front_end import FrontEnd
 from speechleak.learning.optimisers import Muon, muon_and_adam
 from speechleak.learning.training import seed_torch, train
 from speechleak.metrics.vocabulary import Words
+from speechleak.obfuscations.channel import Channel
 
 _MAPPING_STEPS_A_STEP, _MAPPING_SHARE = 3, 0.15
 _MAPPING_BANDS = 120
@@ -42,15 +44,22 @@ class TunedAsr(Asr):
         nearly_clean = briefing.channel.nearly_clean
         self.data = TuningData(briefing)
         self.steps = steps or tuning_steps(briefing.effort, len(self.data.batches), nearly_clean)
-        self.front_end = self.data.sampler.fit_front_end(briefing.seed, _MAPPING_BANDS)
+        self.front_end = FrontEnd.fit(
+            briefing.channel, briefing.train, briefing.validation, briefing.seed, _MAPPING_BANDS
+        )
         self.mapping: FeatureMapping | None = None
+        obfuscation = briefing.channel.obfuscation
+        aligned = obfuscation.without_shred.keeps_time or self.front_end.aligned
+        self.distils = bool(obfuscation.methods) and aligned and not obfuscation.shred
+        """Clean and released frames are compared one by one, which a shuffle makes meaningless."""
+        self.unshuffled = _unshuffled(briefing.channel) if aligned else None
         self.free_transcript = "anything" if nearly_clean else "words"
         super().__init__(briefing, model, decode)
 
     def frames(self, releases: Sequence[Release]) -> list[Tensor]:
         if self.mapping:
             return self.front_end.features(releases, self.briefing.device).rows()
-        return super().frames(releases)
+        return super().frames([mixed_down(self.front_end.view.restore(each)) for each in releases])
 
     def model_input(self, recordings: Sequence[Tensor], padded_length: int) -> Tensor:
         if self.mapping:
@@ -63,7 +72,8 @@ class TunedAsr(Asr):
         for name, part in recogniser.named_children():
             if name != "encoder":
                 frozen(part, briefing.device)
-        if not self.front_end.reads_plain_audio:
+        # A mapping that has no frames to learn from is a last resort.
+        if not (self.front_end.reads_plain_audio or (self.front_end.spectral and not self.unshuffled)):
             mapping = self._trained_mapping()
 
         teacher = frozen(copy.deepcopy(pretrained), briefing.device)
@@ -94,6 +104,9 @@ class TunedAsr(Asr):
         seed_torch(briefing.seed, "restorer")
         mapping = self.mapping = FeatureMapping(*self.front_end.shape, acoustics.shape[1]).to(briefing.device)
 
+        if not self.unshuffled:
+            return mapping
+
         def loss_of(batch: TuningBatch) -> Tensor:
             frames, clean = self.frames(batch.releases), Asr.frames(self, batch.clean)
             padded_length = self.recogniser.padded_length(max(map(len, frames)), "a word")
@@ -107,7 +120,7 @@ class TunedAsr(Asr):
         train(
             mapping,
             muon_and_adam(mapping, 2e-3, 0.05),
-            self.data.excerpts,
+            partial(self.data.excerpts, self.unshuffled),
             loss_of,
             steps=_MAPPING_STEPS_A_STEP * self.steps,
             seed=(briefing.seed, "restorer"),
@@ -141,9 +154,8 @@ class TunedAsr(Asr):
         )
 
     def _loss(self, batch: TuningBatch, teacher: nn.Module) -> Tensor:
-        recogniser, obfuscation = self.recogniser, self.briefing.channel.obfuscation
-        in_step = self.mapping or (obfuscation.methods and obfuscation.keeps_time)
-        frames, before = self.frames(batch.releases), Asr.frames(self, batch.clean) if in_step else None
+        recogniser = self.recogniser
+        frames, before = self.frames(batch.releases), Asr.frames(self, batch.clean) if self.distils else None
         padded_length = self._padded_length(max(map(len, frames)), batch.transcripts)
         with mixed_precision(self.briefing.device):
             acoustics = self.model_input(frames, padded_length)
@@ -159,3 +171,9 @@ class TunedAsr(Asr):
             for got, want in zip(states[::-2], wanted[::-2], strict=True)
         ]
         return loss + _DISTILLATION * torch.stack(distances).mean() + (acoustics - clean).abs().mean()
+
+
+def _unshuffled(channel: Channel) -> Channel:
+    """The channel that a feature mapping learns from."""
+    rest = channel.obfuscation.without_shred
+    return Channel(rest, channel.condition) if channel.obfuscation.shred and rest.keeps_time else channel

@@ -19,8 +19,8 @@ from speechleak.attackers.scoring import score_known_length
 from speechleak.audio.releases import Release, Spectrogram, Waveform
 from speechleak.base.errors import SpeechleakError
 from speechleak.learning.accelerators import frozen, mixed_precision
+from speechleak.learning.analyses import FRAME_RATE_HZ
 from speechleak.learning.batches import in_batches
-from speechleak.learning.front_end import FRAME_RATE_HZ
 from speechleak.metrics.vocabulary import Words
 
 _FRAMES_A_BATCH = {"cpu": 6000, "mps": 12_000, "cuda": 48_000}

@@ -12,8 +12,9 @@ from speechleak.audio.releases import Array
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.sources import BUILT_IN, open_corpus
 from speechleak.corpora.survey import survey
+from speechleak.learning.analyses import FRAME_RATE_HZ
 from speechleak.learning.batches import Batch
-from speechleak.learning.front_end import FRAME_RATE_HZ, MEL_BANDS
+from speechleak.learning.front_end import FrontEnd
 from speechleak.learning.sampling import AS_RECORDED, Sampler
 from speechleak.metrics.vocabulary import Vocabulary, Words
 
@@ -38,7 +39,7 @@ class TrainingData:
         self.briefing = briefing
         self._own = Sampler(briefing.train, briefing.channel)
         self._synthetic, self._synthetic_share = self._built_in_voices()
-        self.front_end = self._own.fit_front_end(briefing.seed, MEL_BANDS)
+        self.front_end = FrontEnd.fit(briefing.channel, briefing.train, briefing.validation, briefing.seed)
         # A slow obfuscation, such as a program, makes one release a step; the rest of a batch is reused.
         self._pool_size = steps // len(set(_FORMS)) + 1 if briefing.channel.obfuscation.costly else None
         self._pool = cache(self._reused)

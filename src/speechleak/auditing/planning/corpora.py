@@ -10,11 +10,11 @@ from speechleak.auditing.planning.pairings import CorpusSummary, sources_of
 from speechleak.auditing.study import Study, reverberation_s
 from speechleak.base.errors import SpeechleakError, some
 from speechleak.corpora.conditions import Condition, Sounds
-from speechleak.corpora.corpus import Corpus, Utterance, hours_of
+from speechleak.corpora.corpus import Corpus, Utterance, hours_of, speaker_key
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.splits import Split, shared_audio, splits, training_split, with_known_speakers
 from speechleak.corpora.survey import refuse, survey
-from speechleak.metrics.vocabulary import Vocabulary
+from speechleak.metrics.vocabulary import Vocabulary, Words
 from speechleak.obfuscations.pipeline import Obfuscation
 
 
@@ -119,7 +119,35 @@ class StudyCorpora:
                     f"An audit needs two or more sensitive words to tell apart; {names} can offer "
                     f"{len(words)}."
                 )
+            self._check_whole_strings(source, training, words)
         return replace(Vocabulary.of(None, self.study.fuzzy_exceptions), words=words)
+
+    def untested(self, source: str, training: Sequence[str]) -> tuple[str, ...]:
+        """A sentence on the words that the training corpora lack, if they lack any."""
+        kept = self.vocabulary(source, training)
+        if not (lacking := [word for word in self.vocabularies[source].words or () if word not in kept]):
+            return ()
+        names = " and ".join(self._corpora[other].name for other in training)
+        return (
+            f"Only {some(kept.words or ())} were tested, since nobody in {names} says {some(lacking)}: train "
+            "on "
+            "all the words, or name these with --words.",
+        )
+
+    def _check_whole_strings(self, source: str, training: Sequence[str], kept: Words) -> None:
+        """A string that is scored on a part of its words would get figures that hold for no string."""
+        vocabulary, listed = self.vocabularies[source], set(kept)
+        for utterance in self._corpora[source].utterances if kept != vocabulary.words else ():
+            said = set(vocabulary.sensitive(utterance.words))
+            if said & listed and said - listed:
+                raise SpeechleakError(
+                    f"{self._corpora[source].name} has strings such as '{' '.join(utterance.words)}', but "
+                    "nobody in "
+                    f"{' and '.join(self._corpora[other].name for other in training)} says "
+                    f"{some(sorted(said - listed))}. Train on a corpus with all the words (A+B pools two), "
+                    "or "
+                    "name the sensitive ones with --words."
+                )
 
     def folds(
         self, source: str, training: Sequence[str], vocabulary: Vocabulary, trained_on: bool
@@ -133,9 +161,10 @@ class StudyCorpora:
             own = [Split((), validation, tuple(utterance for fold in own for utterance in fold.test))]
         if study.known_speakers:
             own = [with_known_speakers(fold, study.seed) for fold in own]
-        others = [training_split(self._corpora[other], study.seed) for other in training if other != source]
-        for other, split in zip((other for other in training if other != source), others, strict=True):
-            self._check_strangers(corpus, self._corpora[other], [u for fold in own for u in fold.test], split)
+        tested = {speaker_key(utterance.speaker) for fold in own for utterance in fold.test}
+        others = [
+            self._strangers(corpus, self._corpora[other], tested) for other in training if other != source
+        ]
         # Read speech teaches a recogniser whatever its words are.
         taught = (
             Vocabulary(None) if any(self.summaries[other].read_speech for other in training) else vocabulary
@@ -151,14 +180,23 @@ class StudyCorpora:
             for fold in own
         ]
 
-    def _check_strangers(self, corpus: Corpus, other: Corpus, tested: list[Utterance], split: Split) -> None:
-        # Across layouts, equal names such as "01" are a coincidence.
-        shared = {u.speaker for u in tested} & {u.speaker for u in (*split.train, *split.validation)}
-        if shared and corpus.layout == other.layout:
+    def _strangers(self, corpus: Corpus, other: Corpus, tested: set[str]) -> Split:
+        """The other corpus's training and validation speakers, without anyone who may be tested."""
+        split = training_split(other, self.study.seed)
+        shared = {u.speaker for u in (*split.train, *split.validation) if speaker_key(u.speaker) in tested}
+        if not shared:
+            return split
+        clash = f"Speaker {some(sorted(shared))} is tested in {corpus.name} and is in {other.name} too"
+        train, validation = (
+            tuple(u for u in side if u.speaker not in shared) for side in (split.train, split.validation)
+        )
+        # Across layouts, equal names such as "01" may be a coincidence, which must not stop the audit.
+        if corpus.layout == other.layout or not train:
             raise SpeechleakError(
-                f"Speaker {some(sorted(shared))} is tested in {corpus.name} and trained on in {other.name}. "
-                "If these are different people, give them different names."
+                f"{clash}, and would be trained on. If these are different people, give them different names."
             )
+        self.notes.append(f"{clash}, and so is left out of training.")
+        return Split(train, validation)
 
     def _without_copies(self, split: Split) -> Split:
         copies = [

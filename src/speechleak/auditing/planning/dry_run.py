@@ -11,6 +11,7 @@ from speechleak.auditing.planning.pairings import (
     Pairing,
     check_size,
     make_pairings,
+    obfuscations_of,
     sources_of,
     with_defaults,
 )
@@ -40,7 +41,7 @@ def estimate(study: Study) -> DryRun:
         for source in sources_of(study)
     }
     study = with_defaults(study, summaries)
-    pairings, notes = make_pairings(study, summaries)
+    pairings, notes = make_pairings(study, summaries, obfuscations_of(study))
     trained_on = {pairing.corpus for pairing in pairings if pairing.corpus in pairing.training}
     folds = {
         source: study.folds or (DEFAULT_FOLDS if source == "fsdd" else 1) if source in absent

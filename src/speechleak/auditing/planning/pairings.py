@@ -1,6 +1,6 @@
 """Which attacker meets which corpus, obfuscation and modality. It needs no audio, so a dry run can say."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from speechleak.attackers.registry import AttackerSpec
@@ -77,11 +77,17 @@ def with_defaults(study: Study, summaries: Mapping[str, CorpusSummary]) -> Study
     )
 
 
-def make_pairings(study: Study, summaries: Mapping[str, CorpusSummary]) -> tuple[list[Pairing], list[str]]:
+def obfuscations_of(study: Study) -> list[Obfuscation]:
+    """The clean control first."""
+    return list(dict.fromkeys([Obfuscation(), *map(Obfuscation.parse, study.obfuscation)]))
+
+
+def make_pairings(
+    study: Study, summaries: Mapping[str, CorpusSummary], obfuscations: Sequence[Obfuscation]
+) -> tuple[list[Pairing], list[str]]:
     """The pairings, clean controls included, and a sentence for each kind that is left out."""
     pairings: list[Pairing] = []
     notes: dict[str, None] = {}
-    obfuscations = list(dict.fromkeys([Obfuscation(), *map(Obfuscation.parse, study.obfuscation)]))
     for corpus in study.corpus:
         for entry in study.attacker or ():
             for training in _trainings(study, entry, corpus, summaries):

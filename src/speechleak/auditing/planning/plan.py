@@ -1,34 +1,41 @@
 """From a study to jobs. Whatever can be refused is refused here, before any training."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
-from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from speechleak.attackers.interface import Briefing
 from speechleak.attackers.registry import AttackerSpec
-from speechleak.audio.releases import RATE_HZ, Release, Spectrogram, Waveform
+from speechleak.audio.releases import RATE_HZ, Spectrogram, Waveform
 from speechleak.auditing.planning.corpora import StudyCorpora, conditions_of
 from speechleak.auditing.planning.cost import seconds_for
-from speechleak.auditing.planning.pairings import Pairing, check_size, make_pairings, with_defaults
-from speechleak.auditing.results.records import Cell, Run, TrialResult
-from speechleak.auditing.running.jobs import AttackJob, Test, released
+from speechleak.auditing.planning.extra_trials import sample_of, training_trials
+from speechleak.auditing.planning.pairings import (
+    Pairing,
+    check_size,
+    make_pairings,
+    obfuscations_of,
+    with_defaults,
+)
+from speechleak.auditing.planning.planned_run import PlannedRun
+from speechleak.auditing.planning.probing import probed
+from speechleak.auditing.results.records import FULL_EFFORT, Cell, Run
+from speechleak.auditing.running.jobs import AttackJob, Test
 from speechleak.auditing.study import Study
 from speechleak.base.cache import code_fingerprint
-from speechleak.base.errors import SpeechleakError, some
+from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import fingerprint, seed_for
 from speechleak.corpora.conditions import Condition
 from speechleak.corpora.corpus import SYNTHETIC_NOTE, content_fingerprint, hours_of
+from speechleak.corpora.sources import has_built_in_speakers
 from speechleak.corpora.splits import Split
 from speechleak.corpora.trials import Chain, Modality, Trial, make_trials, modality_name
 from speechleak.metrics.vocabulary import Vocabulary
 from speechleak.obfuscations.channel import Channel
-from speechleak.obfuscations.pipeline import Obfuscation
 
 MOST_WORDS = 2000
-_VALIDATION_S = 400
 _LIBRARIES = ("speechleak", "numpy", "scipy", "soundfile", "soxr", "rapidfuzz", "torch", "transformers")
 _BOUNDARIES_MOVED = (
     "the shuffle is wider than a word, so the original's boundaries mean nothing in the release"
@@ -43,30 +50,6 @@ def versions() -> dict[str, str]:
 def software_fingerprint(*more_layers: str) -> str:
     layers = ("base", "metrics", "audio", "corpora", "obfuscations", "attackers", "auditing", *more_layers)
     return fingerprint(versions(), code_fingerprint(*layers))
-
-
-@dataclass(frozen=True)
-class PlannedRun:
-    """A run without its guesses, and the tests, one a fold, that will give them."""
-
-    empty: Run
-    channel: Channel
-    tests: list[Test]
-    source: str
-
-    def filled(self, outcomes: Mapping[str, Any]) -> Run:
-        def results(role: str) -> tuple[TrialResult, ...]:
-            rows = (row for test in self.tests for row in outcomes[test.key][role])
-            found = (
-                TrialResult(**row | {name: tuple(row[name]) for name in ("candidates", "log_probabilities")})
-                for row in rows
-            )
-            return tuple(sorted(found, key=lambda result: result.trial))
-
-        remarks = dict.fromkeys(remark for test in self.tests for remark in outcomes[test.key]["remarks"])
-        return replace(
-            self.empty, guesses=results("test"), validation=results("validation"), remarks=tuple(remarks)
-        )
 
 
 class _SplitKey(NamedTuple):
@@ -86,14 +69,19 @@ class Plan:
         conditions = conditions_of(study)
         self.corpora = StudyCorpora(study)
         self.study = with_defaults(study, self.corpora.summaries)
-        pairings, self._notes = make_pairings(self.study, self.corpora.summaries)
+        speech = [each for source in study.corpus for each in self.corpora[source].utterances]
+        self.channels = {
+            each: probed(Channel(each, key=fingerprint(software_fingerprint(), each.fingerprint())), speech)
+            for each in obfuscations_of(study)
+        }
+        obfuscations = [channel.obfuscation for channel in self.channels.values()]
+        pairings, self._notes = make_pairings(self.study, self.corpora.summaries, obfuscations)
         self._trained_on = {pairing.corpus for pairing in pairings if pairing.corpus in pairing.training}
         # Many pairings share their folds, trials and fingerprints.
         self._folds, self._trials = cache(self.corpora.folds), cache(self._make_trials)
         self._fingerprint = cache(lambda described: described.fingerprint())
         self._validation = cache(self._validation_trials)
         self._content = cache(self._training_fingerprint)
-        self._tried: dict[Obfuscation, Release] = {}
         self.attributes: dict[str, dict[str, dict[str, dict[str, str]]]] = {}
         self.jobs: list[AttackJob] = []
         self.runs: dict[Cell, PlannedRun] = {}
@@ -116,8 +104,11 @@ class Plan:
             raise SpeechleakError(
                 f"{len(vocabulary.words or ())} sensitive words are over the limit of {MOST_WORDS}."
             )
-        channel_key = fingerprint(software_fingerprint(), self._fingerprint(pairing.obfuscation))
-        channel = Channel(pairing.obfuscation, condition, channel_key)
+        channel = replace(
+            self.channels[pairing.obfuscation],
+            condition=condition,
+            keeps_channels=pairing.attacker.kind.has_front_end,
+        )
         # On clean audio there is nothing to restore, so that control is the plain attacker's.
         attacker = pairing.attacker if pairing.obfuscation.methods else AttackerSpec(pairing.attacker.kind)
         split_key = _SplitKey(
@@ -125,8 +116,8 @@ class Plan:
         )
         corpus, seed = corpora[pairing.corpus], seed_for(study.seed, "attacker")
         settings = (
-            channel_key, self._fingerprint(attacker.kind), attacker.prefix, condition, study.effort, seed,
-            corpus.synthetic,
+            channel.key, self._fingerprint(attacker.kind), attacker.prefix, condition, study.effort, seed,
+            corpus.synthetic, has_built_in_speakers(corpus),
         )  # fmt: skip
         for number, fold in enumerate(self._folds(*split_key)):
             key = fingerprint(settings, self._content(split_key, number))
@@ -137,13 +128,18 @@ class Plan:
                     run = self._run(pairing, modality, vocabulary, channel)
                     asked = (attacker.describe(full=True), vocabulary.words, modality, content)
                     validation = self._validation(split_key, number, modality)
+                    # Only a bound needs them, and only a bound on real voices at full effort is ever given.
+                    can_bound = attacker.kind.fits_training_speech and not corpus.synthetic
+                    wanted = can_bound and run.empty.effort in FULL_EFFORT and pairing.obfuscation.methods
+                    training = training_trials(fold.train, modality, study.seed) if wanted else ()
                     oracle = run.empty.cell.knowledge == "oracle"
-                    tests.append(Test(fingerprint(key, asked), trials, validation, oracle))
+                    tests.append(Test(fingerprint(key, asked), trials, validation, training, oracle))
+                    run.folds.append(fold)
                     run.tests.append(tests[-1])
             if tests:
                 briefing = Briefing(
                     vocabulary, channel, fold.train, fold.validation, study.effort, seed,
-                    key=key, built_in_voices_allowed=not corpus.synthetic,
+                    key=key, built_in_voices_allowed=not (corpus.synthetic or has_built_in_speakers(corpus)),
                 )  # fmt: skip
                 label = f"{attacker} against {pairing.obfuscation} on {corpus.name}"
                 seconds = seconds_for(pairing, study.effort, hours_of(fold.train), hours_of(fold.test))
@@ -151,14 +147,6 @@ class Plan:
 
     def _training_fingerprint(self, split_key: _SplitKey, number: int) -> str:
         fold: Split = self._folds(*split_key)[number]
-        source, training, vocabulary, _ = split_key
-        taught = {word for utterance in fold.train for word in utterance.words}
-        closed = training and not any(self.corpora.summaries[other].read_speech for other in training)
-        if closed and (untaught := [word for word in vocabulary.words or () if word not in taught]):
-            self._notes.append(
-                f"No training speaker says {some(untaught)}, so attackers on "
-                f"{self.corpora[source].name} cannot learn it."
-            )
         return fingerprint(content_fingerprint(fold.train), content_fingerprint(fold.validation))
 
     def _make_trials(
@@ -186,12 +174,9 @@ class Plan:
             return ()
         fold: Split = self._folds(*split_key)[number]
         said = [utterance for utterance in fold.validation if tested.has_strings or len(utterance.words) == 1]
-        trials = sorted(make_trials(said, modality, self.study.seed), key=lambda trial: trial.seed)
-        seconds = accumulate(sum(part.sound.length for part in trial.parts) / RATE_HZ for trial in trials)
-        return tuple(trial for trial, total in zip(trials, seconds, strict=True) if total <= _VALIDATION_S)
+        return sample_of(make_trials(said, modality, self.study.seed))
 
     def _can_read(self, pairing: Pairing, channel: Channel, trials: Sequence[Trial]) -> bool:
-        """Tries the obfuscation once, which also shows its faults at once."""
         obfuscation = pairing.obfuscation
         restorer = pairing.attacker.restorer_against(obfuscation)
         assert not isinstance(restorer, str)
@@ -199,9 +184,8 @@ class Plan:
             longest = max(trials, key=lambda trial: sum(part.sound.length for part in trial.parts))
             if problem := restorer.over_limit(len(longest.speech().samples) / RATE_HZ):
                 raise SpeechleakError(problem)
-        if obfuscation not in self._tried:
-            self._tried[obfuscation] = released(trials[0], channel)[1]
-        release = self._tried[obfuscation]
+        release = channel.silence
+        assert release
         if restorer and not restorer.reads(release):
             self._notes.append(f"Left out: {pairing.attacker} on {obfuscation}, which it cannot restore.")
             return False
@@ -227,5 +211,14 @@ class Plan:
             else ""
         )
         effort = "custom" if kind.custom_steps else str(self.study.effort)
-        empty = Run(cell, (), vocabulary, effort, corpora[pairing.corpus].synthetic, invalid)
+        empty = Run(
+            cell,
+            (),
+            vocabulary,
+            effort,
+            corpora[pairing.corpus].synthetic,
+            invalid,
+            shuffled=bool(shred),
+            untested=corpora.untested(pairing.corpus, pairing.training),
+        )
         return self.runs.setdefault(cell, PlannedRun(empty, channel, [], pairing.corpus))

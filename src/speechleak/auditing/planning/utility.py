@@ -1,5 +1,6 @@
 """Which utility measures a study gets, and on what data."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from speechleak.auditing.planning.plan import Plan, software_fingerprint
@@ -11,7 +12,6 @@ from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.splits import Split, splits
 from speechleak.corpora.survey import survey
 from speechleak.metrics.vocabulary import Vocabulary
-from speechleak.obfuscations.pipeline import Obfuscation
 from speechleak.utility.event_clips import read_events
 from speechleak.utility.speaker_pairs import with_pairs
 
@@ -52,7 +52,7 @@ def utility_jobs(plan: Plan) -> list[UtilityJob]:
         for measure, (_, split) in data.items()
     }
     jobs = []
-    for obfuscation in dict.fromkeys([Obfuscation(), *map(Obfuscation.parse, study.obfuscation)]):
+    for obfuscation, channel in plan.channels.items():
         if obfuscation.folder:
             corpora.notes.append(
                 f"The utility of {obfuscation} is unmeasured, since it has not processed those sounds."
@@ -63,5 +63,9 @@ def utility_jobs(plan: Plan) -> list[UtilityJob]:
             key = fingerprint(
                 settings, measure, contents[measure], noise if measure == "speech_activity" else None
             )
-            jobs.append(UtilityJob(obfuscation, measure, name, split, noise, study.seed, [key]))
+            jobs.append(
+                UtilityJob(
+                    replace(channel, keeps_channels=True), measure, name, split, noise, study.seed, [key]
+                )
+            )
     return jobs

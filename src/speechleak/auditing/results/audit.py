@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from speechleak.auditing.results.breakdowns import break_down
 from speechleak.auditing.results.comparisons import compare
+from speechleak.auditing.results.doubts import too_weak
 from speechleak.auditing.results.recommendation import recommend
 from speechleak.auditing.results.records import METRICS, Cell, Example, Run, UtilityResult
-from speechleak.auditing.results.verdicts import Verdict, judge, too_weak
+from speechleak.auditing.results.verdicts import Verdict, judge
 from speechleak.base.errors import SpeechleakError
 from speechleak.corpora.corpus import SYNTHETIC_NOTE
 from speechleak.obfuscations.pipeline import CLEAN
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 RESULT_COLUMNS = (
     *Cell._fields[:-1], "metric", "value", "ci_low", "ci_high", "chance", "trials", "speakers",
-    "condition", "status", "unchanged", "note",
+    "condition", "status", "unchanged", "note", "silent",
 )  # fmt: skip
 VERDICT_COLUMNS = (
     "corpus",
@@ -57,7 +58,7 @@ class Audit:
         for cell, run in self.runs.items():
             note = (
                 [f"Invalid: {run.invalid}."] * bool(run.invalid)
-                + [*run.remarks]
+                + [*run.untested, *run.remarks]
                 + [SYNTHETIC_NOTE] * run.synthetic
             )
             for metric in METRICS:
@@ -74,6 +75,7 @@ class Audit:
                     self.status(run),
                     run.unchanged_share,
                     " ".join(note),
+                    run.silent_share,
                 )
                 rows.append(dict(zip(RESULT_COLUMNS, cells, strict=True)))
         return rows
@@ -101,7 +103,8 @@ class Audit:
             for cell, run in runs
             for remark in run.remarks
         )
-        return list(dict.fromkeys([*invalid, *own, *self.notes]))
+        untested = (f"{cell.corpus}: {sentence}" for cell, run in runs for sentence in run.untested)
+        return list(dict.fromkeys([*invalid, *own, *untested, *self.notes]))
 
     @cached_property
     def comparisons(self) -> list[dict[str, Any]]:
@@ -131,7 +134,11 @@ class Audit:
 
     def _summary(self) -> "pandas.DataFrame":
         table = self.to_dataframe()
-        return table[table["metric"].isin(["drer", "leak"])].drop(columns=["note", "unchanged"]).round(1)
+        return (
+            table[table["metric"].isin(["drer", "leak"])]
+            .drop(columns=["note", "unchanged", "silent"])
+            .round(1)
+        )
 
     def _repr_html_(self) -> str:
         return self._summary().to_html(index=False) + f"<p>{SYNTHETIC_NOTE}</p>" * (

@@ -11,7 +11,7 @@ from speechleak.base.tables import read_table, write_table
 Guesses = Mapping[Cell, Sequence[TrialResult]]
 
 _SINCE_FORMAT_1 = (*Cell._fields, "trial", "speaker", "reference", "guess", "other_guesses", "unchanged")
-_COLUMNS = (*_SINCE_FORMAT_1, "log_probability", "other_log_probabilities")
+_COLUMNS = (*_SINCE_FORMAT_1, "log_probability", "other_log_probabilities", "silent")
 
 
 def write_guesses(path: Path, guesses: Guesses) -> None:
@@ -20,6 +20,7 @@ def write_guesses(path: Path, guesses: Guesses) -> None:
         values = (
             *cell, *result[:3], result.candidates[0], " | ".join(result.candidates[1:]),
             int(result.unchanged), scores[0] if scores else None, " | ".join(map(str, scores[1:])),
+            int(result.silent),
         )  # fmt: skip
         return dict(zip(_COLUMNS, values, strict=True))
 
@@ -39,7 +40,13 @@ def read_guesses(path: Path) -> Guesses:
         candidates = (row["guess"], *_listed(row["other_guesses"]))
         guesses[Cell(*(row[name] for name in Cell._fields))].append(
             TrialResult(
-                row["trial"], row["speaker"], row["reference"], candidates, row["unchanged"] == "1", scores
+                row["trial"],
+                row["speaker"],
+                row["reference"],
+                candidates,
+                row["unchanged"] == "1",
+                scores,
+                row.get("silent") == "1",
             )
         )
     return guesses

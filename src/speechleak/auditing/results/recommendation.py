@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from speechleak.auditing.results.records import UtilityResult
-from speechleak.auditing.results.verdicts import Verdict
+from speechleak.auditing.results.verdicts import Verdict, at_most_text
 from speechleak.obfuscations.pipeline import CLEAN, Obfuscation
 
 USES = ("speech_activity", "sound_events")
@@ -42,18 +42,19 @@ def recommend(verdicts: Sequence[Verdict], utility: Sequence[UtilityResult], max
             worst[obfuscation] = max(bounds)
     if not worst:
         return (
-            "No setting is recommended. That takes real voices, at least standard effort, and an "
-            "informed attacker that passes the clean control on every corpus and modality."
+            "No setting is recommended, since the audit cannot vouch for an upper bound on any. The verdicts "
+            "say why."
         )
     under = [obfuscation for obfuscation, bound in worst.items() if bound < max_leak]
     if not under:
         lowest = min(worst, key=worst.__getitem__)
         return (
             f"No setting is shown to leak under {max_leak:g} %. The nearest is {lowest}, at up to "
-            f"{math.ceil(worst[lowest])} %."
+            f"{at_most_text(worst[lowest])} %."
         )
     useful = relative_utility(utility)
     best = max(under, key=lambda obfuscation: useful.get(obfuscation, -math.inf))
+    assumption = max(verdict.assumption for verdict in verdicts if verdict.obfuscation == best)
     use = (
         f"it keeps {useful[best]:.0f} % of clean audio's utility"
         if best in useful
@@ -61,6 +62,6 @@ def recommend(verdicts: Sequence[Verdict], utility: Sequence[UtilityResult], max
     )
     return (
         f"{Obfuscation.parse(best).describe(full=True)} is the most useful setting under {max_leak:g} %: "
-        f"no attacker recovers more than {max(0, math.ceil(worst[best]))} %, in order or not, and {use}. "
-        "A stronger attacker may exist."
-    )
+        f"no attacker recovers more than {at_most_text(worst[best])} %, in order or not, and {use}. "
+        f"A stronger attacker may exist. {assumption}"
+    ).rstrip()

@@ -1,12 +1,13 @@
 """What an audit finds, as plain data. Every figure is derived from this, without a model."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from speechleak.attackers.registry import AttackerSpec
+from speechleak.learning.blindness.outcome import Visibility
 from speechleak.metrics.counts import TrialCounts, count
 from speechleak.metrics.figures import figure
 from speechleak.metrics.intervals import Estimate
@@ -14,6 +15,7 @@ from speechleak.metrics.vocabulary import Vocabulary, Words
 from speechleak.obfuscations.pipeline import CLEAN
 
 METRICS = ("wer", "drer", "drer_fuzzy", "leak", "bag_leak", "string_top1", "string_top10")
+FULL_EFFORT = ("standard", "thorough")
 
 
 class Cell(NamedTuple):
@@ -51,6 +53,8 @@ class TrialResult(NamedTuple):
     unchanged: bool
     log_probabilities: tuple[float, ...] = ()
     """One a candidate, or none if the attacker gave plain strings."""
+    silent: bool = False
+    """Its release was silent or empty."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,15 @@ class Run:
     remarks: tuple[str, ...] = ()
     validation: tuple[TrialResult, ...] = ()
     """Guesses on validation speakers. No figure counts them."""
+    training: tuple[TrialResult, ...] = ()
+    """Guesses on the speech that it learnt from, where a bound needs them."""
+    training_speakers: int = 0
+    visibility: Visibility | None = None
+    """None if the attacker was not checked for blindness."""
+    shuffled: bool = False
+    """The obfuscation shuffles blocks."""
+    untested: tuple[str, ...] = ()
+    """Sentences on sensitive words that this row says nothing about."""
     _figures: dict[str, Estimate] = field(default_factory=dict, compare=False, repr=False, init=False)
 
     @cached_property
@@ -92,6 +105,14 @@ class Run:
     @property
     def unchanged_share(self) -> float:
         return 100 * float(np.mean([guessed.unchanged for guessed in self.guesses]))
+
+    @property
+    def silent_share(self) -> float:
+        return 100 * float(np.mean([guessed.silent for guessed in self.guesses]))
+
+    @cached_property
+    def on_training_speech(self) -> "Run":
+        return replace(self, guesses=self.training)
 
     def __getitem__(self, metric: str) -> Estimate:
         if metric not in self._figures:

@@ -24,8 +24,22 @@ from speechleak.base.tables import write_table
 from speechleak.metrics.vocabulary import Vocabulary
 
 FORMAT = 2
-"""Of the record. Format 1 has no log-probabilities, and only guesses on test speakers."""
-_GUESS_FILES = {"guesses": "guesses.csv", "validation": "validation_guesses.csv"}
+"""Of the record. Format 1 has only guesses on test speakers, without log-probabilities, and no checks."""
+_GUESS_FILES = {
+    "guesses": "guesses.csv",
+    "validation": "validation_guesses.csv",
+    "training": "training_guesses.csv",
+}
+_RUN_FIELDS = (
+    "effort",
+    "synthetic",
+    "invalid",
+    "remarks",
+    "training_speakers",
+    "visibility",
+    "shuffled",
+    "untested",
+)
 # A study may grow along these without contradicting what its folder holds.
 _AXES = {"obfuscation", "attacker", "modality", "corpus", "train_corpus", "snr", "room"}
 _EXTRAS = {"utility", "events", "activity_corpus", "activity_noise", "max_leak", "examples", "skip_bad"}
@@ -90,7 +104,7 @@ def write_results(audit: Audit, folder: Path) -> None:
     runs = [
         {"cell": cell._asdict(), "vocabulary": asdict(run.vocabulary)}
         | {"trials": {field: len(getattr(run, field)) for field in _GUESS_FILES}}
-        | {name: getattr(run, name) for name in ("effort", "synthetic", "invalid", "remarks")}
+        | {name: getattr(run, name) for name in _RUN_FIELDS}
         for cell, run in audit.runs.items()
     ]
     examples = [
@@ -177,12 +191,10 @@ def _run(stored: dict[str, Any], folder: Path, guesses_in: Callable[[Path], Gues
                 f"{path} has {len(guesses[field])} of the {count} guesses of {cell.who} against "
                 f"{cell.obfuscation}. Run the audit again; a missing guess is never counted as a miss."
             )
-    return Run(
-        cell,
-        vocabulary=Vocabulary(words and tuple(words), tuple(stored["vocabulary"]["fuzzy_exceptions"])),
-        effort=stored["effort"],
-        synthetic=stored["synthetic"],
-        invalid=stored["invalid"],
-        remarks=tuple(stored["remarks"]),
-        **guesses,
-    )
+    given: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in stored.items()
+        if name in _RUN_FIELDS
+    }
+    vocabulary = Vocabulary(words and tuple(words), tuple(stored["vocabulary"]["fuzzy_exceptions"]))
+    return Run(cell, vocabulary=vocabulary, **guesses | given)

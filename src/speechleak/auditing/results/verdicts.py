@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from speechleak.auditing.results.doubts import assumption_of, doubts_about, reachable_leak
 from speechleak.auditing.results.records import Cell, Run
 from speechleak.corpora.corpus import SYNTHETIC_NOTE
 from speechleak.metrics.figures import LEAKS
 from speechleak.obfuscations.pipeline import Obfuscation
 
-CONTROL_LEAK = 50
 NEGLIGIBLE_LEAK = 10
+_PLAIN_LEAK = 80  # Above this nobody asks for an upper bound.
 _ALPHA = 0.05
 
 
@@ -27,8 +28,10 @@ class Verdict:
     reason: str
     condition: str
     leak_at_most: float | None
-    """The highest upper bound of the attackers that were run; None if the audit cannot vouch for one."""
+    """What its attackers could reach with more speech; None if the audit cannot vouch for a bound."""
     strongest: Run
+    assumption: str = ""
+    """What the upper bound rests on that no audit can test."""
 
     @property
     def headline(self) -> str:
@@ -45,12 +48,6 @@ class _Bound:
     metric: str
     low: float
     high: float
-
-
-def too_weak(run: Run, runs: Mapping[Cell, Run]) -> bool:
-    """Its success counts, but its failure does not."""
-    control = runs.get(run.cell.control)
-    return control is None or control["leak"].value < CONTROL_LEAK
 
 
 def judge(runs: Mapping[Cell, Run]) -> list[Verdict]:
@@ -71,25 +68,32 @@ def _judge(group: Sequence[Run], runs: Mapping[Cell, Run]) -> Verdict:
     fair = [bound for bound in bounds if bound.run.cell.knowledge != "oracle"]
     best = max(fair, key=lambda bound: (bound.low, bound.run[bound.metric].value), default=None)
     highest = max(bounds, key=lambda bound: bound.high, default=None)
-    doubts = _doubts(group, valid, runs)
-    at_most = highest.high if highest and not doubts else None
+    doubts, reach = doubts_about(group, runs), max(map(reachable_leak, valid), default=-math.inf)
+    at_most = max(highest.high, reach) if highest and not doubts else None
+    assumption = "" if at_most is None else assumption_of(valid)
     cell, strongest = group[0].cell, best.run if best else (valid or group)[0]
+    obfuscation = Obfuscation.parse(cell.obfuscation)
     verdict: Literal["leaks", "no leak found", "inconclusive"]
     if best and best.low > 0:
-        verdict, reason = "leaks", _how_it_leaks(best, fair)
+        verdict, reasons = "leaks", [_how_it_leaks(best, fair)]
+        if best.low < _PLAIN_LEAK and obfuscation.methods:
+            reasons += _upper_bound(at_most, doubts)
     elif at_most is not None and at_most < NEGLIGIBLE_LEAK:
         verdict = "no leak found"
-        reason = (
-            f"No attacker that was tried recovers more than {max(0, math.ceil(at_most))} %. A stronger one "
-            "may exist."
-        )
+        reasons = [
+            f"No attacker that was tried recovers more than {at_most_text(at_most)} %. A stronger one may "
+            "exist."
+        ]
     else:
-        verdict, reason = "inconclusive", " ".join(doubts + _too_wide(bounds))
-    remarks = dict.fromkeys(f"{run.cell.attacker}: {remark}" for run in valid for remark in run.remarks)
-    unchanged = group[0].unchanged_share if Obfuscation.parse(cell.obfuscation).methods else 0
+        verdict, reasons = "inconclusive", doubts + _too_wide(bounds, reach)
+    remarks = (f"{run.cell.attacker}: {remark}" for run in valid for remark in run.remarks)
+    unchanged, silent = group[0].unchanged_share if obfuscation.methods else 0, group[0].silent_share
     sentences = [
-        f"{Obfuscation.parse(cell.obfuscation).describe(full=True)}: {reason}",
+        *reasons,
+        assumption,
+        *strongest.untested,
         *[f"{unchanged:.1f} % of trials came through unchanged."] * bool(unchanged),
+        *[f"{silent:.1f} % of trials were released as silence, or not at all."] * bool(silent),
         *(remarks if verdict != "leaks" else ()),
         *[SYNTHETIC_NOTE] * group[0].synthetic,
     ]
@@ -101,11 +105,18 @@ def _judge(group: Sequence[Run], runs: Mapping[Cell, Run]) -> Verdict:
         verdict,
         leaks.low if leaks else None,
         leaks.run.cell.attacker if leaks else "",
-        " ".join(sentences),
+        f"{obfuscation.describe(full=True)}: {' '.join(filter(None, dict.fromkeys(sentences)))}",
         cell.condition,
         at_most,
         strongest,
+        assumption,
     )
+
+
+def _upper_bound(at_most: float | None, doubts: Sequence[str]) -> list[str]:
+    if at_most is None:
+        return ["It may leak more.", *doubts]
+    return [f"Even with more speech, these attackers should recover at most {at_most_text(at_most)} %."]
 
 
 def _how_it_leaks(best: _Bound, fair: Sequence[_Bound]) -> str:
@@ -134,44 +145,25 @@ def _order(fair: Sequence[_Bound]) -> str:
     return "The words leak; their order was not shown to."
 
 
+def at_most_text(high: float) -> str:
+    """Rounded up, so that the claim stays true."""
+    return str(max(0, math.ceil(high)))
+
+
 def at_least(low: float) -> str:
     """Rounded down, so that the claim stays true."""
     return f"{math.floor(low)}" if low >= 1 else f"{math.floor(100 * low) / 100:g}"
 
 
-def _doubts(group: Sequence[Run], valid: Sequence[Run], runs: Mapping[Cell, Run]) -> list[str]:
-    """What keeps a failed attack from meaning anything, and what to run next."""
-    doubts = []
-    capable = [run for run in valid if run.cell.knowledge == "informed" and run.cell.spec.kind.strong]
-    passed = [run for run in capable if not too_weak(run, runs)]
-    if not valid:
-        doubts.append(f"No row is valid: {group[0].invalid}.")
-    if not capable:
-        next_one = "convnet" if group[0].vocabulary.words else "asr-tuned"
-        doubts.append(f"No strong informed attacker was run: add --attacker {next_one}.")
-    elif not passed:
-        doubts.append(
-            f"The informed attackers are too weak, with under {CONTROL_LEAK} % leak on clean audio: add "
-            "training speakers or raise --effort."
-        )
-    elif not any(run.effort in ("standard", "thorough") for run in passed):
-        doubts.append(
-            f"Failure at {passed[0].effort} effort shows nothing: run --effort standard, without steps=."
-        )
-    if group[0].synthetic:
-        doubts.append("Failure on synthetic voices shows nothing.")
-    if any(run["leak"].speakers < 2 for run in valid):
-        doubts.append("One test speaker gives no interval: add speakers.")
-    return doubts
-
-
-def _too_wide(bounds: Sequence[_Bound]) -> list[str]:
+def _too_wide(bounds: Sequence[_Bound], reach: float) -> list[str]:
     if oracles := [bound for bound in bounds if bound.low > 0]:
         best = max(oracles, key=lambda bound: bound.low)
         return [
             f"Given the word boundaries, {best.run.cell.attacker} recovers at least {at_least(best.low)} %."
         ]
     highest = max((bound.high for bound in bounds), default=0)
+    if reach >= max(NEGLIGIBLE_LEAK, highest):
+        return [f"With more training speakers, a leak of up to {at_most_text(reach)} % cannot be ruled out."]
     if NEGLIGIBLE_LEAK <= highest < math.inf:
         return [
             f"A leak of up to {math.ceil(highest)} % cannot be ruled out: test more speakers, or use --folds."

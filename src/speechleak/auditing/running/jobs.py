@@ -15,12 +15,13 @@ from speechleak.attackers.interface import (
     candidates_of,
 )
 from speechleak.attackers.registry import AttackerSpec
-from speechleak.audio.releases import Release, Waveform, values, with_values
+from speechleak.audio.releases import Release, Waveform, is_silent, values, with_values
 from speechleak.auditing.results.records import TrialResult
 from speechleak.auditing.running.release_cache import cached_release
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.trials import Speech, Trial
+from speechleak.learning.blindness.outcome import Visibility
 from speechleak.obfuscations.channel import Channel
 
 # About four minutes of audio for jobs that run side by side, and half an hour to fill a large model's batch.
@@ -41,6 +42,8 @@ class Test:
     trials: tuple[Trial, ...]
     validation: tuple[Trial, ...]
     """Of validation speakers. Their guesses are kept for weighing and calibrating attackers' scores."""
+    training: tuple[Trial, ...]
+    """Of the speech that the attacker learnt from. Their leak tells what more speech could give."""
     oracle: bool
 
 
@@ -72,10 +75,9 @@ class AttackJob:
         briefing = replace(self.briefing, device=device, progress=_report_training, remark=remarks.append)
         try:
             attacker = self.attacker.build(briefing)
+            shared = {"remarks": remarks, "visibility": self._visibility(attacker, briefing)}
             return {
-                test.key: self._attack(attacker, test) | {"remarks": remarks}
-                for test in self.tests
-                if test.key in keys
+                test.key: self._attack(attacker, test) | shared for test in self.tests if test.key in keys
             }
         except SpeechleakError as error:
             raise SpeechleakError(f"{self.label}: {error}") from error
@@ -84,14 +86,22 @@ class AttackJob:
                 raise SpeechleakError(f"{self.label} failed: {type(error).__name__}: {error}") from error
             raise
 
+    def _visibility(self, attacker: Any, briefing: Briefing) -> Visibility | None:
+        if (
+            not (self.attacker.kind.has_front_end and briefing.channel.obfuscation.methods)
+            or self.attacker.restorer
+        ):
+            return None
+        from speechleak.learning.blindness.check import visibility  # It loads PyTorch.
+
+        return visibility(briefing.channel, briefing.train, attacker.front_end, briefing.seed)
+
     def _attack(self, attacker: Attacker, test: Test) -> dict[str, Any]:
-        results = self._results(attacker, test.trials, test.oracle)
-        scored = any(result.log_probabilities for result in results)
-        validation = self._results(attacker, test.validation, test.oracle) if scored else []
-        return {
-            "test": [each._asdict() for each in results],
-            "validation": [each._asdict() for each in validation],
-        }
+        results = {"test": self._results(attacker, test.trials, test.oracle)}
+        scored = any(result.log_probabilities for result in results["test"])
+        for role, trials in (("validation", test.validation), ("training", test.training)):
+            results[role] = self._results(attacker, trials, test.oracle) if scored else []
+        return {role: [result._asdict() for result in found] for role, found in results.items()}
 
     def _results(self, attacker: Attacker, trials: Sequence[Trial], oracle: bool) -> list[TrialResult]:
         # In corpus order, a trial's place would give its word away.
@@ -111,7 +121,9 @@ class AttackJob:
         for trial in trials:
             speech, release = released(trial, self.briefing.channel)
             unchanged = isinstance(release, Waveform) and np.array_equal(release.samples, speech.samples)
-            result = TrialResult(trial.id, trial.speaker, " ".join(trial.words), (), unchanged)
+            result = TrialResult(
+                trial.id, trial.speaker, " ".join(trial.words), (), unchanged, silent=is_silent(release)
+            )
             # A copy, since a view would lead back to the clean audio.
             told = (
                 with_values(release, values(release).copy()),
@@ -135,7 +147,7 @@ def heard(trial: Trial, channel: Channel) -> Speech:
 def released(trial: Trial, channel: Channel) -> tuple[Speech, Release]:
     """The trial before and after the obfuscation: the same for every attacker."""
     speech = heard(trial, channel)
-    return speech, cached_release(channel, speech, trial.seed)
+    return speech, channel.received(cached_release(channel, speech, trial.seed))
 
 
 def _with_guess(result: TrialResult, guess: object) -> TrialResult:

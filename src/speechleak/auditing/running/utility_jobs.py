@@ -10,14 +10,14 @@ from speechleak.corpora.conditions import Sounds
 from speechleak.corpora.splits import Split
 from speechleak.corpora.trials import as_one_word
 from speechleak.metrics.intervals import Estimate
-from speechleak.obfuscations.pipeline import Obfuscation
+from speechleak.obfuscations.channel import Channel
 
 _CLIPS_FOR_BIT_RATE = 16
 
 
 @dataclass(frozen=True)
 class UtilityJob:
-    obfuscation: Obfuscation
+    channel: Channel
     measure: str
     data: str
     split: Split
@@ -30,7 +30,7 @@ class UtilityJob:
 
     @property
     def label(self) -> str:
-        return f"{self.measure.replace('_', ' ')} under {self.obfuscation}"
+        return f"{self.measure.replace('_', ' ')} under {self.channel.obfuscation}"
 
     @property
     def model(self) -> str:
@@ -44,18 +44,18 @@ class UtilityJob:
         from speechleak.utility import activity, events, speakers  # They load PyTorch.
 
         if self.measure == "speech_activity":
-            return activity.speech_activity(self.obfuscation, self.split, self.noise, self.seed)
+            return activity.speech_activity(self.channel, self.split, self.noise, self.seed)
         if self.measure == "sound_events":
-            return events.sound_events(self.obfuscation, self.split.test, self.seed)
+            return events.sound_events(self.channel, self.split.test, self.seed)
         if self.measure == "speaker_eer":
-            return speakers.speaker_error(self.obfuscation, self.split, self.seed)
+            return speakers.speaker_error(self.channel, self.split, self.seed)
         clips = self.split.test[:: max(1, len(self.split.test) // _CLIPS_FOR_BIT_RATE)]
         rates = [
-            self.obfuscation.release(as_one_word(clip.samples()), rng_for(self.seed)).bits_per_second
+            self.channel.obfuscation.release(as_one_word(clip.samples()), rng_for(self.seed)).bits_per_second
             for clip in clips
         ]
         return Estimate(sum(rates) / len(rates) / 1000, 0, 1)
 
     def result(self, outcomes: dict[str, Any]) -> UtilityResult:
         value, low, high = outcomes[self.keys[0]]["figure"]
-        return UtilityResult(str(self.obfuscation), self.measure, value, low, high, self.data)
+        return UtilityResult(str(self.channel.obfuscation), self.measure, value, low, high, self.data)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from speechleak.audio.files import read_chunks, seconds_of, write_release
-from speechleak.audio.releases import Array, Waveform, join, mono, with_values
+from speechleak.audio.releases import Array, Waveform, join, mixing_weights, with_values
 from speechleak.base.errors import SpeechleakError
 from speechleak.obfuscations.method import in_multiples, in_samples
 from speechleak.obfuscations.protect import check_apart
@@ -64,9 +64,10 @@ def unshred(release: Waveform, block_ms: float | None = None, scope: str = "reco
 def _reassemble(samples: Array, block: int) -> Array:
     if len(samples) <= block:
         return samples
+    weights = mixing_weights(samples.reshape(len(samples), -1))
     # Where the breaks leave the short block in doubt, the cut that reassembles best decides.
     attempts = [
-        (*best_order(likely_joins(list(map(mono, blocks))), short), blocks)
+        (*best_order(likely_joins([each.reshape(len(each), -1) @ weights for each in blocks]), short), blocks)
         for blocks, short in cuts(samples, block)
     ]
     order, _, blocks = max(attempts, key=lambda attempt: attempt[1])

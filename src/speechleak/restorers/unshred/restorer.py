@@ -27,7 +27,7 @@ class Unshred(NamedRestorer):
             return "where no shredded audio is released"
         if shred.scope == "word":
             return "under scope=word, where it cannot know where each shuffle starts"
-        return cls(shred, Obfuscation(tuple(method for method in obfuscation.methods if method is not shred)))
+        return cls(shred, obfuscation.without_shred)
 
     def __call__(self, release: Release) -> Release:
         if not isinstance(release, Waveform):

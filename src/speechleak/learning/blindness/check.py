@@ -1,0 +1,185 @@
+"""An attacker that cannot see what a release holds finds no leak, so the obfuscation itself is asked."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from speechleak.audio import spectra
+from speechleak.audio.releases import RATE_HZ, Array, Release, Spectrogram, Waveform, values
+from speechleak.audio.resynthesis import at_rate
+from speechleak.base.seeds import rng_for
+from speechleak.corpora.corpus import Utterance
+from speechleak.learning.analyses import FRAME_RATE_HZ, MelAnalysis, SpectrogramAnalysis
+from speechleak.learning.blindness import dependence
+from speechleak.learning.blindness.coverage import erratic_share, whitener, whole_view
+from speechleak.learning.blindness.outcome import Visibility
+from speechleak.learning.front_end import FrontEnd
+from speechleak.learning.regression import explained, narrowed, stacked
+from speechleak.learning.views import View
+from speechleak.obfuscations.channel import Channel
+from speechleak.restorers.pairs import Pair, Replay, draw_pairs, random_speech, replay_of, stretch
+
+_PROBES, _PROBE_S, _FOLDER_S = 48, 3, 300
+_FRAME = RATE_HZ // FRAME_RATE_HZ
+_NUDGE = 17  # About a millisecond, and a prime, so that no usual frame length divides a delay.
+_SOFTER = np.float32(0.97)
+_IDENTIFIES, _FALLS_SHORT = 0.7, 0.15
+_ERRATIC, _EXPLAINED, _PREDICTS = 0.55, 0.25, 0.03
+
+
+def visibility(
+    channel: Channel, utterances: Sequence[Utterance], front_end: FrontEnd, seed: int
+) -> Visibility:
+    if front_end.perfect:
+        return "read"
+    rng = rng_for(seed, "blindness")
+    if not (replay := replay_of(channel)):
+        return _by_comparison(draw_pairs(utterances, channel, _FOLDER_S, rng), front_end)
+    delay = _delay(draw_pairs(utterances, channel, 4 * _PROBE_S, rng))
+    length = min(max(_PROBE_S * RATE_HZ, 5 * delay), 30 * RATE_HZ)
+    probes = [
+        channel.condition.apply(random_speech(utterances, length, rng), rng).samples for _ in range(_PROBES)
+    ]
+    return _by_replay(probes, delay, replay, front_end, bool(channel.obfuscation.shred), rng)
+
+
+def _delay(pairs: Sequence[Pair]) -> int:
+    """In samples: whole steps of the release that are nearly whole frames of features, and a nudge."""
+    release = max((pair.release for pair in pairs), key=lambda each: len(values(each)))
+    step = RATE_HZ / release.rate_hz / stretch(pairs)
+    if len({pair.release.rate_hz for pair in pairs}) > 1 and not isinstance(release, Waveform):
+        return _NUDGE  # Its frames are shares of a recording, and lie on no grid in time.
+    delays = step * np.arange(np.ceil(_FRAME / step), np.ceil(_FRAME / step) + 64)
+    delay = delays[np.argmax(np.abs(delays / _FRAME - np.rint(delays / _FRAME)) < 0.07)]
+    # Audio moves by whole samples, which leaves the rounding errors of a filter as they are.
+    return round(delay + (step * round(_NUDGE / step) if isinstance(release, Waveform) else _NUDGE))
+
+
+def _by_replay(
+    probes: list[Array],
+    delay: int,
+    replay: Replay,
+    front_end: FrontEnd,
+    shuffles: bool,
+    rng: np.random.Generator,
+) -> Visibility:
+    """Each probe is released twice as it is, once delayed and inverted, and once a little softer.
+
+    No listener could tell these four apart. Every release has fresh randomness.
+    """
+    played = [spectra.pad(probe, 0, delay) for probe in probes]
+    first, again = ([replay(probe, rng) for probe in played] for _ in range(2))
+    delayed = [replay(spectra.pad(-probe, delay, 0), rng) for probe in probes]
+    raw, lag = [list(map(values, side)) for side in (first, again)], round(delay / _FRAME)
+    depends = dependence.raw_identification(*raw)
+    follows = _follows(front_end.view.rows(first), front_end.view.rows(delayed), lag)
+    if depends > max(_IDENTIFIES, follows + _FALLS_SHORT):
+        return "unread"
+    repeatable = all(map(np.array_equal, *raw))
+    if not (repeatable or shuffles) and dependence.repeats(list(map(_difference, *raw))):
+        return "partly read" if follows > _IDENTIFIES else "unread"
+    if repeatable or max(depends, follows) <= _IDENTIFIES:
+        found = _with_fixed_randomness(played, replay)
+        if found == "independent" or not repeatable:
+            return found
+    softer = [replay(probe * _SOFTER, rng) for probe in played]
+    erratic = 0.0
+    for altered, shift, late in ((delayed, lag, delay - lag * _FRAME), (softer, 0, 0)):
+        # The features may leave out a part of the release, so it is looked at whole.
+        whole = whole_view(list(map(Pair, played, first)), above_rounding=altered is softer)
+        erratic = max(erratic, erratic_share(whole(first, 0), whole(again, 0), whole(altered, late), shift))
+        if not front_end.spectral:
+            rows = front_end.view.rows
+            erratic = max(erratic, erratic_share(rows(first), rows(again), rows(altered), shift))
+    return "partly read" if erratic > _ERRATIC or dependence.low_bits_outlast_noise(*raw) else "read"
+
+
+def _difference(one: Array, other: Array) -> Array:
+    """What randomness alone adds to a release."""
+    return one[: len(other)] - other[: len(one)]
+
+
+def _follows(features: list[Array], delayed: list[Array], lag: int) -> float:
+    """How well features identify a probe: frame by frame, forwards or backwards, or by their mean."""
+    shifted = ([np.roll(rows, shift, axis=0) for rows in delayed] for shift in (lag, -lag))
+    means = ([rows.mean(axis=0) for rows in side] for side in (features, delayed))
+    return max(
+        dependence.identification(*means), *(dependence.identification(features, each) for each in shifted)
+    )
+
+
+def _with_fixed_randomness(probes: list[Array], replay: Replay) -> Visibility:
+    releases = (values(replay(probe, rng_for("key"))) for probe in (probes[0], *probes))
+    first = next(releases)
+    if not np.array_equal(first, next(releases)):
+        return "like noise"
+    return "independent" if all(np.array_equal(first, other) for other in releases) else "keyed"
+
+
+def _by_comparison(pairs: list[Pair], front_end: FrontEnd) -> Visibility:
+    """A folder cannot be replayed, so its features must be explained by the clean recordings."""
+    releases = [pair.release for pair in pairs]
+    if len(pairs) < 4:
+        return "unexplained"
+    if front_end.score < _PREDICTS and not _lengths_tell(pairs) and not _means_tell(pairs, front_end.view):
+        raw = list(map(values, releases))
+        return (
+            "unread" if dependence.repeats(raw) or dependence.low_bits_have_a_pattern(raw) else "like noise"
+        )
+    references = [
+        _reference(pair.clean, front_end.view.restore(pair.release), front_end.view) for pair in pairs
+    ]
+    share = _explained_share(references, front_end.view.rows(releases))
+    return "read" if share > _EXPLAINED else "unexplained"
+
+
+def _lengths_tell(pairs: Sequence[Pair]) -> bool:
+    """Whether a release's length depends on more than its recording's, as a compressed one's does."""
+    clean, released = np.array([(len(pair.clean) / RATE_HZ, pair.release.seconds) for pair in pairs]).T
+    inputs = np.column_stack([clean, np.ones(len(clean))])
+    return bool((released - inputs @ np.linalg.lstsq(inputs, released)[0]).std() > 0.02 * released.mean())
+
+
+def _means_tell(pairs: Sequence[Pair], view: View) -> bool:
+    """Whether a release as a whole tells of its recording's spectrum or level, as a shuffled one does."""
+    means = np.stack([rows.mean(axis=0) for rows in view.rows([pair.release for pair in pairs])])
+    clean = np.stack([_levels(pair.clean).mean(axis=0) for pair in pairs])
+    return explained(means[::2], clean[::2], means[1::2], clean[1::2]) > 3 * _PREDICTS
+
+
+def _levels(clean: Array) -> Array:
+    """Log-mel bands at their true level."""
+    peak = np.log10(spectra.power_spectrogram(clean).max() + 1e-30) / 2
+    return View((), MelAnalysis()).rows([Waveform(clean, RATE_HZ)])[0] + peak
+
+
+def _reference(clean: Array, release: Release, view: View) -> Array:
+    """Features of the clean recording at the release's own rate, and at their true level."""
+    if isinstance(release, Waveform):
+        return View((), view.analysis).rows(
+            [Waveform(at_rate(Waveform(clean, RATE_HZ), release.rate_hz), release.rate_hz)]
+        )[0]
+    power = spectra.power_spectrogram(clean)
+    step = max(1.0, spectra.FRAME_RATE_HZ / release.rate_hz)
+    sums = np.cumsum(spectra.pad(power.astype(float), 1, 0), axis=0)
+    # A frame may describe the stretch before it, around it or after it.
+    sides = []
+    for start in (-1, -0.5, 0):
+        edges = (
+            np.rint((np.arange(np.ceil(len(power) / step) + 1) + start) * step)
+            .clip(0, len(power))
+            .astype(int)
+        )
+        pooled = np.diff(sums[edges], axis=0).clip(0).astype(np.float32)
+        (rows,) = View((), SpectrogramAnalysis()).rows([Spectrogram(pooled, spectra.FRAME_RATE_HZ / step)])
+        sides += [rows, np.full((len(rows), 1), np.log10(pooled.max() + 1e-30) / 2)]
+    return np.hstack(sides)
+
+
+def _explained_share(references: Sequence[Array], features: Sequence[Array]) -> float:
+    """Over all directions in which the features vary, each with the same weight."""
+    known, new = (
+        stacked(references[half::2], [narrowed(rows) for rows in features[half::2]]) for half in (0, 1)
+    )
+    white = whitener(known[1])
+    return explained(known[0], known[1] @ white, new[0], new[1] @ white) if white.size else 0
