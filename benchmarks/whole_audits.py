@@ -48,7 +48,7 @@ def dnn_arm(data):
 
 def start_up(data):
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "a.txt").write_text("first one two\nsecond three four\n")
+        Path(folder, "a.txt").write_text("u1 one two\nu2 three four\n")
         for arguments in (["--help"], ["score", "a.txt", "a.txt"]):
             yield "| `{}` | {:.1f} s | {:.0f} MB |".format(arguments[0], *speechleak(folder, *arguments))
 

@@ -15,7 +15,7 @@ import soxr
 from huggingface_hub import hf_hub_download
 from piper import PiperVoice, SynthesisConfig
 
-from speechleak.audio.files import read_mono
+from speechleak.audio.files import read_span
 from speechleak.audio.releases import RATE_HZ, Array, Waveform
 from speechleak.base.seeds import rng_for
 from speechleak.base.tables import write_table
@@ -42,7 +42,7 @@ def run(*command: object) -> Waveform:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, "said.wav")
         subprocess.run([*map(str, command), path], check=True)
-        return read_mono(path)
+        return read_span(path)
 
 
 def espeak(voice: str, text: str, rng: np.random.Generator) -> Waveform:

@@ -1,8 +1,12 @@
+import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
-from helpers import cli, write
+import soundfile
+from helpers import cli, manifest_rows, write
 
+import speechleak
 from speechleak import SpeechleakError
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.splits import splits
@@ -104,3 +108,65 @@ def test_kaldi_folders_are_read_and_their_commands_never_run(tmp_path, speech):
     with pytest.raises(SpeechleakError, match="never runs"):
         open_corpus(folder)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "validated.tsv": 'client_id\tpath\tsentence\na\t0.wav\t"One\nb\t1.wav\ttwo"\n',
+            "other.tsv": "client_id\tpath\tsentence\nc\t9.wav\tsix\n",
+        },
+        {"m.tsv": '"path"\t"speaker"\t"text"\n"clips/0.wav"\t"a"\t"one"\n"clips/1.wav"\t"b"\t"""two"""\n'},
+        {
+            "metadata.csv": "file_name,speaker_id,transcription,duration\n"
+            "clips/0.wav,a,one,9\nclips/1.wav,b,two,9\n"
+        },
+        {
+            "train/metadata.csv": "file_name,speaker,text\n../clips/0.wav,a,one\n",
+            "test/metadata.jsonl": '{"file_name": "../clips/1.wav", "speaker": "b", "text": "two"}\n',
+        },
+        {
+            "manifest.json": '{"audio_filepath": "long.wav", "speaker": "a", "text": 1, '
+            '"offset": 0, "duration": 1}\n'
+            '{"audio_filepath": "long.wav", "speaker": "b", "text": "two", "offset": 1.5, "duration": 1.0}\n',
+            "config.json": '{\n"rate": 16000\n}',
+        },
+        {"m.csv": "path;speaker;text;start;duration\nlong.wav;a;one;0;1\nlong.wav;b;two;0,5;1\n"},
+        {
+            "wav.scp": "u flac -c -d -s clips/0.wav |\nv /usr/bin/flac -cds 'clips/1.wav'|\n",
+            "text": "u ONE\nv TWO\n",
+            "utt2spk": "u a\nv b\n",
+        },
+    ],
+)
+def test_corpora_are_read_as_they_are_published(tmp_path, speech, files):
+    for name, length in (("clips/0.wav", 16000), ("clips/1.wav", 16000), ("long.wav", 48000)):
+        write(tmp_path / "c" / name, speech[:length])
+    for name, text in files.items():
+        (tmp_path / "c" / name).parent.mkdir(exist_ok=True)
+        (tmp_path / "c" / name).write_text(text)
+    found = [
+        (u.speaker, u.words, len(u.samples()))
+        for u in open_corpus(tmp_path / "c").saying(Vocabulary()).utterances
+    ]
+    assert sorted(found) == [("a", ("one",), 16000), ("b", ("two",), 16000)]
+
+
+def test_a_kaldi_line_without_words_can_be_skipped_and_releases_are_found_by_id(own_corpus):
+    rows = {f"utt{number}": row for number, row in enumerate(manifest_rows(own_corpus))}
+    rows["utt0"]["text"] = ""
+    for file, column in (("wav.scp", "path"), ("text", "text"), ("utt2spk", "speaker")):
+        (own_corpus / file).write_text("".join(f"{key} {row[column]}\n" for key, row in rows.items()))
+    for key, row in rows.items():
+        write(Path("anonymised/wav", f"{key}.wav"), soundfile.read(own_corpus / row["path"])[0] / 2)
+    study = speechleak.Study(corpus=own_corpus, attacker="mfcc-dnn", obfuscation="folder:anonymised")
+    with pytest.raises(SpeechleakError, match=r"(?s)--skip-bad.*utt0"):
+        speechleak.audit(study)
+    assert speechleak.audit(study, skip_bad=True).verdicts_on_methods[0].leak_at_least > 50
+
+
+def test_one_release_never_stands_for_two_recordings(own_corpus):
+    shutil.copytree(own_corpus / "one", "flat")
+    with pytest.raises(SpeechleakError, match="release of both"):
+        speechleak.audit(corpus=own_corpus, obfuscation="folder:flat")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from speechleak import Speech
-from speechleak.audio.files import release_suffix, write_release
+from speechleak.audio.writing import release_suffix, write_release
 from speechleak.learning import views
 from speechleak.learning.blindness.check import visibility
 from speechleak.learning.front_end import FrontEnd

@@ -15,9 +15,10 @@ DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available(), *["mps"] * torch.backen
 
 
 KINDS = {
+    "none": lambda samples: Waveform(samples, 16000),
     **{
         spec: lambda samples, spec=spec: obfuscate(spec, samples, 16000)
-        for spec in ("none", "resample:320", "resample:500", "resample:4000", "smooth:250", "melbands:8")
+        for spec in ("resample:320", "resample:500", "resample:4000", "smooth:250", "melbands:8")
     },
     "energies": lambda samples: Features(np.square(samples[: len(samples) // 40 * 40]).reshape(-1, 40), 400),
     "codes": lambda samples: Features(np.argsort(samples[: len(samples) // 200])[:, None] % 7, 80),

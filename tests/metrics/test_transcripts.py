@@ -1,6 +1,8 @@
 import json
 
 import jiwer
+import numpy as np
+import pandas
 import pytest
 from helpers import cli
 from hypothesis import given
@@ -8,9 +10,10 @@ from hypothesis import strategies as st
 
 import speechleak
 from speechleak import SpeechleakError
+from speechleak.metrics import alignment
 from speechleak.metrics.alignment import Aligner
 from speechleak.metrics.numbers import DIGITS
-from speechleak.metrics.transcripts import read_transcripts
+from speechleak.metrics.transcript_files import read_transcripts
 from speechleak.metrics.vocabulary import Vocabulary
 
 sentences = st.lists(st.sampled_from([*DIGITS[:4], "my", "pin", "is"]), max_size=9).map(" ".join)
@@ -73,6 +76,7 @@ def test_score_command(tmp_path):
     [
         "\ufeffid,text\r\na,007\r\nb,\"1, 2\"\r\n", "ID;Text\na;007\nb;1, 2\n", "id\ttext\na\t007\nb\t1, 2",
         "My transcripts\n\nText,Id,\n007,a,\n,,\n\"1, 2\",b,\n", "a 007\n\nb\t1, 2  \n",
+        "utt\tspeaker\ttranscript\na\t12\t007\nb\t13\t1, 2\n", "File Name,Sentence\na,007\nb,\"1, 2\"",
     ],
 )  # fmt: skip
 def test_transcripts_read_the_same_however_they_were_saved(tmp_path, content):
@@ -88,3 +92,53 @@ def test_ambiguous_tables_are_refused(tmp_path, content, cause):
     (tmp_path / "t.csv").write_text(content)
     with pytest.raises(SpeechleakError, match=cause):
         read_transcripts(tmp_path / "t.csv")
+
+
+def test_sclites_lines_are_read_and_a_remark_is_no_id(tmp_path):
+    for name, content, expected in [
+        ("a.trn", "one two (s1_a)\n(s1_b)\n", {"s1_a": "one two", "s1_b": ""}),
+        ("a.txt", "one two (s1_a)\n", {"s1_a": "one two"}),
+        ("b.txt", "u1 one (laughs)\n", {"u1": "one (laughs)"}),
+    ]:
+        (tmp_path / name).write_text(content)
+        assert read_transcripts(tmp_path / name)[0] == expected
+
+
+@pytest.mark.parametrize(
+    "content", ["one two\nfive six\n", "Hello, world\nI went\n", "4 1 2\n7 7 3\n", "x\ty\tz\n1\t2\t3"]
+)
+def test_lines_without_ids_are_refused(tmp_path, content):
+    (tmp_path / "t.txt").write_text(content)
+    with pytest.raises(SpeechleakError, match=r"not ids|header"):
+        read_transcripts(tmp_path / "t.txt")
+
+
+def test_pandas_objects_are_matched_by_index_and_speakers_are_spelled_one_way():
+    texts = pandas.Series({"a": "one two", "b": "three four"})
+    table = pandas.DataFrame({"utt": ["b", "a"], "speaker": [1, 2], "text": ["three nine", "one two"]})
+    assert (
+        speechleak.score(texts, texts[::-1]).wer.value == speechleak.score(texts, list(texts)).wer.value == 0
+    )
+    assert speechleak.score(table, texts).wer.value == 25
+    for arguments, cause in [
+        ({"hypotheses": texts.set_axis(["a", "a"])}, "repeats"),
+        ({"hypotheses": texts, "speakers": {"a": "Ann", "b": "ann"}}, "one way"),
+    ]:
+        with pytest.raises(SpeechleakError, match=cause):
+            speechleak.score(texts, **arguments)
+
+
+@pytest.mark.parametrize("kept", [0.85, 0.3])
+def test_a_long_transcript_scores_in_pieces_as_it_does_whole(monkeypatch, kept):
+    rng = np.random.default_rng(0)
+    words = np.array([*DIGITS, "fife", "the", "cat", "street"])
+    spoken = rng.choice(words, 3000)
+    heard = np.where(rng.random(3000) < kept, spoken, rng.choice(words, 3000))[rng.random(3000) < 0.95]
+    pair = " ".join(spoken), " ".join(heard)
+    in_pieces = speechleak.score(*pair)
+    monkeypatch.setattr(alignment, "_PIECE", 10**6)
+    alignment._pieces.cache_clear()
+    whole = speechleak.score(*pair)
+    assert in_pieces.wer.value == whole.wer.value == pytest.approx(100 * jiwer.wer(*pair))
+    for metric in ("drer", "drer_fuzzy"):
+        assert in_pieces[metric]["value"] == pytest.approx(whole[metric]["value"], abs=0.1)

@@ -20,6 +20,7 @@ def spoken(digits):
         ("two hundred and five", "205"), ("(412) 268.4418", "4122684418"), ("１２", "12"),
         ("one two hundred", "1200"),
         ("three thousand four hundred twelve", "3412"), ("twenty twenty", "2020"),
+        ("eight hundred, five five five", "800555"), ("Forty. Five", "405"), ("1,000", "1000"),
     ],
 )  # fmt: skip
 def test_numbers_become_the_digits_that_were_said(text, digits):
@@ -39,3 +40,7 @@ def test_other_vocabularies_keep_their_own_words():
 @given(st.integers(2000, 10**9 - 1) | st.integers(0, 1099))
 def test_a_spelled_number_reads_back_as_its_digits(number):
     assert Vocabulary().normalise(" ".join(as_words(str(number)))) == spoken(str(number))
+
+
+def test_commas_between_thousands_end_no_number():
+    assert Vocabulary.of("all").normalise("1,000 or 1,2") == ("one", "thousand", "or", "one", "two")

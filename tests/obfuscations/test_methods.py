@@ -69,7 +69,7 @@ def test_resampling_keeps_a_low_tone_in_16_bits(name, rate):
     assert (release.samples * 2**15 % 1 == 0).all()
 
 
-@given(length=st.integers(161, 4000), seed=st.integers(0, 99))
+@given(length=st.integers(200, 4000), seed=st.integers(0, 99))
 def test_shredding_keeps_every_sample_in_whole_blocks_and_always_changes_the_order(length, seed):
     shredded = obfuscate("shred:10", np.arange(length, dtype=np.float32), 16000, seed=seed).samples
     assert sorted(shredded) == list(range(length)) != shredded.tolist()

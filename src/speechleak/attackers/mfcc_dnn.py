@@ -12,7 +12,7 @@ from speechleak.attackers.interface import Briefing, Candidate, Guess, Intercept
 from speechleak.attackers.word_search import likeliest_choices
 from speechleak.audio import spectra
 from speechleak.audio.releases import Array, Features, Release, Spectrogram, Waveform
-from speechleak.audio.resynthesis import at_rate
+from speechleak.audio.resampling import at_rate
 from speechleak.base.seeds import fingerprint, rng_for
 from speechleak.corpora.trials import Boundaries, Chain, Modality, Single, make_trials
 from speechleak.learning.training import seed_torch, train

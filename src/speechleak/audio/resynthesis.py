@@ -2,18 +2,12 @@
 
 import numpy as np
 import scipy.fft
-import soxr
 
 from speechleak.audio import spectra
-from speechleak.audio.releases import RATE_HZ, Array, Spectrogram, Waveform
+from speechleak.audio.releases import Array, Spectrogram, Waveform
+from speechleak.audio.resampling import at_rate
 
 _GRIFFIN_LIM_ROUNDS = 8
-
-
-def at_rate(waveform: Waveform, rate_hz: int = RATE_HZ) -> Array:
-    if waveform.rate_hz == rate_hz:
-        return waveform.samples
-    return soxr.resample(waveform.samples, waveform.rate_hz, rate_hz)
 
 
 def restored_power(spectrogram: Spectrogram, frame_rate_hz: float = spectra.FRAME_RATE_HZ) -> Array:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from speechleak.audio.files import release_suffix, write_release
 from speechleak.audio.releases import RATE_HZ, Release, Waveform, values
+from speechleak.audio.writing import release_suffix, write_release
 from speechleak.auditing.planning.plan import Plan
 from speechleak.auditing.results.records import Example
 from speechleak.auditing.running.jobs import released

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from speechleak.audio.files import write_release
 from speechleak.audio.releases import RATE_HZ, Waveform
+from speechleak.audio.writing import write_release
 from speechleak.auditing.planning.corpora import StudyCorpora, conditions_of
 from speechleak.auditing.running.jobs import heard
 from speechleak.auditing.study import Study

@@ -1,5 +1,6 @@
-"""The one exception for what a user can put right."""
+"""Errors that a user can put right, and parts of their messages."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -18,6 +19,20 @@ class BadAudioError(SpeechleakError):
 
     def __str__(self) -> str:
         return f"{self.path} {self.problem}."
+
+
+class SpeechleakWarning(UserWarning):
+    """Something that was done to the input, which its owner must know."""
+
+
+def notify(sentence: str) -> None:
+    warnings.warn(sentence, SpeechleakWarning, stacklevel=2)
+
+
+def listing(lines: Sequence[str], indent: str = "  ") -> str:
+    """One a line; of a long list, the first few and a count."""
+    shown = lines if len(lines) <= 20 else [*lines[:10], f"… and {len(lines) - 10} more, {len(lines)} in all"]
+    return "\n".join(indent + line for line in shown)
 
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> SpeechleakError:

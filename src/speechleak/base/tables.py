@@ -2,36 +2,113 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.storage import read_text, write_text
 
 Row = dict[str, str]
+Names = Mapping[str, Sequence[str]]
+"""For each of our columns, the names that it goes by, the preferred first."""
 
+PATH_NAMES = (
+    "path",
+    "audio_filepath",
+    "file_name",
+    "filename",
+    "filepath",
+    "file_path",
+    "file",
+    "audio_path",
+    "audio",
+    "wav",
+    "wav_path",
+    "wav_filename",
+)
+TEXT_NAMES = ("text", "sentence", "transcript", "transcription", "words", "wrd")
+SPEAKER_NAMES = ("speaker", "speaker_id", "client_id", "spk", "spk_id", "spkid")
+ID_NAMES = ("id", "utt", "utt_id", "uttid", "utterance_id", "utterance", "key")
+
+_NO_NAMES: Names = {}
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _HEADER_WITHIN_ROWS = 10
+csv.field_size_limit(2**30)  # One transcript may be a whole day's.
 # A cell that starts with an apostrophe gets a second one, so that reading removes exactly what writing added.
 _NEEDS_GUARD = re.compile(r"['=+\-@\t\r]")
 
 
-def read_table(path: Path, columns: Collection[str]) -> dict[int, Row] | None:
-    """The rows by line number, or None if the file has no header with these columns."""
+def read_table(path: Path, columns: Collection[str], other_names: Names = _NO_NAMES) -> dict[int, Row] | None:
+    """The rows by line number, or None if the file has no header with these columns. JSON Lines count too."""
     text = read_text(path)
+    if text.lstrip().startswith("{"):
+        return _json_rows(path, text, columns, other_names)
     for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        # Tab-separated text has no quoting: a sentence may begin with a quotation mark that it never closes.
+        reader = csv.reader(
+            io.StringIO(text),
+            delimiter=delimiter,
+            skipinitialspace=True,
+            quoting=csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL,
+        )
+        rows = ([_unquoted(cell) for cell in cells] if delimiter == "\t" else cells for cells in reader)
         try:
-            for _, cells in zip(range(_HEADER_WITHIN_ROWS), reader, strict=False):
-                header = [cell.strip().lower() for cell in cells]
-                if set(columns) <= set(header):
-                    return _rows(path, header, ((reader.line_num, row) for row in reader))
+            for cells in islice(rows, _HEADER_WITHIN_ROWS):
+                written = [cell.strip().lower() for cell in cells]
+                if set(columns) <= set(header := renamed(written, other_names)):
+                    return _rows(path, header, written, ((reader.line_num, row) for row in rows))
         except csv.Error as error:
             raise SpeechleakError(f"{path}, line {reader.line_num}: {error}.") from error
     return None
 
 
-def _rows(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]]) -> dict[int, Row]:
+def renamed(header: Sequence[str], other_names: Names) -> list[str]:
+    """The header in our names. Of several columns that could stand for one, the first in our list does."""
+    plain = [re.sub(r"[ -]", "_", name) for name in header]
+    chosen = {
+        next((each for each in names if each in plain), None): ours for ours, names in other_names.items()
+    }
+    # A column that bears one of our names without standing for it makes way.
+    return [
+        chosen.get(each) or (f"other {name}" if each in other_names else name)
+        for each, name in zip(plain, header, strict=True)
+    ]
+
+
+def _unquoted(cell: str) -> str:
+    """Spreadsheets and R quote cells even between tabs."""
+    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
+
+
+def _json_rows(path: Path, text: str, columns: Collection[str], other_names: Names) -> dict[int, Row] | None:
+    rows: dict[int, Row] = {}
+    for line, written in enumerate(text.split("\n"), 1):
+        if not written.strip():
+            continue
+        try:
+            record = dict(json.loads(written, parse_int=str, parse_float=str))
+        except (ValueError, TypeError) as error:
+            if not rows:
+                return None
+            raise SpeechleakError(f"{path}, line {line} is no JSON object: {error}.") from error
+        names = renamed([name.strip().lower() for name in record], other_names)
+        if not rows and not set(columns) <= set(names):
+            return None
+        cells = {
+            name: value.strip()
+            for name, value in zip(names, record.values(), strict=True)
+            if isinstance(value, str)
+        }
+        rows[line] = dict.fromkeys(columns, "") | cells
+    return rows
+
+
+def _rows(
+    path: Path, header: list[str], written: list[str], lines: Iterable[tuple[int, list[str]]]
+) -> dict[int, Row]:
     for name in filter(None, header):
         if header.count(name) > 1:
             raise SpeechleakError(f"{path} has two columns named '{name}'.")
@@ -39,7 +116,7 @@ def _rows(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]])
     rows = {}
     for line, raw in lines:
         cells = [cell.strip() for cell in raw]
-        if not any(cells) or [cell.lower() for cell in cells] == header:
+        if not any(cells) or [cell.lower() for cell in cells] == written:
             continue
         if any(cells[width:]):
             raise SpeechleakError(

@@ -4,12 +4,14 @@ import atexit
 import gc
 import io
 import sys
+import warnings
 from typing import Annotated
 
 import typer
 
 import speechleak
-from speechleak.base.errors import SpeechleakError
+from speechleak.base.errors import SpeechleakError, SpeechleakWarning
+from speechleak.base.termination import cleaning_up_if_terminated
 from speechleak.cli import audit, cache, corpus, obfuscate, preset, report, score, unshred
 
 app = typer.Typer(
@@ -40,8 +42,11 @@ def main() -> None:
     atexit.register(gc.freeze)  # Collecting garbage at the very end is a tenth of a repeated audit.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show must not end the run.
         sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.simplefilter("once", SpeechleakWarning)
+    warnings.formatwarning = lambda message, *_, **__: f"Note: {message}\n"
     try:
-        app(prog_name="speechleak")
+        with cleaning_up_if_terminated():
+            app(prog_name="speechleak")
     except (SpeechleakError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

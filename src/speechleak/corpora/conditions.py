@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import scipy.fft
 
-from speechleak.audio.files import read_mono, recordings_in, seconds_of
-from speechleak.audio.releases import RATE_HZ, Array
-from speechleak.audio.resynthesis import at_rate
+from speechleak.audio.files import read_span, recordings_in
+from speechleak.audio.releases import RATE_HZ, Array, mixed_down
+from speechleak.audio.resampling import at_rate
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import file_digest
@@ -46,7 +46,7 @@ class Sounds:
 
 @lru_cache(maxsize=32)
 def _load(path: Path, _digest: str) -> Array:
-    return at_rate(read_mono(path, 0, min(seconds_of(path), _NOISE_SECONDS_A_FILE)))
+    return at_rate(mixed_down(read_span(path, longest_s=_NOISE_SECONDS_A_FILE)))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Utterances and corpora."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -9,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from speechleak.audio.files import read_mono
-from speechleak.audio.releases import RATE_HZ, Array
-from speechleak.audio.resynthesis import at_rate
-from speechleak.base.errors import SpeechleakError
+from speechleak.audio.files import read_span
+from speechleak.audio.levels import gain_into_range, peak
+from speechleak.audio.releases import RATE_HZ, Array, Waveform, mono, with_values
+from speechleak.audio.resampling import at_rate
+from speechleak.base.errors import BadAudioError, SpeechleakError
 from speechleak.base.seeds import fingerprint
 from speechleak.metrics.numbers import DIGITS
 from speechleak.metrics.vocabulary import Vocabulary, Words
@@ -51,6 +51,8 @@ class Utterance:
     words: Words = ()
     channel: int | None = None
     sound: Sound = Sound("", 0, 0, 0)
+    key: str = ""
+    """Its utterance id, if the corpus gives one."""
 
     @property
     def id(self) -> str:
@@ -64,7 +66,17 @@ class Utterance:
                 return np.fromfile(
                     self.sound.pack, np.float32, self.sound.length, offset=4 * self.sound.offset
                 )
-        return at_rate(read_mono(self.path, self.start_s, self.end_s, self.channel))
+        return self.as_heard(read_span(self.path, (self.start_s, self.end_s)))
+
+    def as_heard(self, recording: Waveform) -> Array:
+        """One channel at 16 kHz, at a level that no method clips or rounds away."""
+        samples = recording.samples
+        if self.channel and samples.ndim > 1:
+            if self.channel > samples.shape[1]:
+                raise BadAudioError(self.path, f"has no channel {self.channel}")
+            samples = samples[:, self.channel - 1]
+        one = np.ascontiguousarray(mono(samples))
+        return at_rate(with_values(recording, one * np.float32(gain_into_range(peak(one)))))
 
     def trimmed(self) -> Array:
         return self.samples()[self.sound.speech_start : self.sound.speech_end]
@@ -78,6 +90,8 @@ class Corpus:
     public: bool = False
     """Built in or downloaded by name, so a report may play its audio."""
     synthetic: bool = False
+    problems: tuple[str, ...] = ()
+    """A sentence for each entry that is unusable whatever its audio."""
 
     @property
     def speakers(self) -> list[str]:
@@ -117,11 +131,6 @@ class Corpus:
             self,
             utterances=tuple(replace(u, words=words) for u, words in pairs if vocabulary.sensitive(words)),
         )
-
-
-def speaker_key(name: str) -> str:
-    """The same for all spellings of a name."""
-    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def by_speaker(utterances: Iterable[Utterance]) -> dict[str, list[Utterance]]:

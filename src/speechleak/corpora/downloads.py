@@ -3,18 +3,11 @@
 import shutil
 import tarfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
-
 from speechleak.base import cache
 from speechleak.base.errors import SpeechleakError, unknown
-
-_ATTEMPTS = 2
 
 
 @dataclass(frozen=True)
@@ -73,18 +66,28 @@ def fetch(name: str) -> Path:
     """The corpus's folder. It appears only once the archive is whole, checked and unpacked."""
     if name not in DOWNLOADS:
         raise unknown("corpus", name, DOWNLOADS)
+    download = DOWNLOADS[name]
     with cache.entry("downloads", _folder_name(name)) as folder:
-        attempts_left = _ATTEMPTS
-        while not folder.is_dir():
-            attempts_left -= 1
-            try:
-                _fetch_into(folder, name, DOWNLOADS[name])
-            except (OSError, ValueError, EOFError, tarfile.TarError, zlib.error) as error:
-                if not attempts_left:
-                    raise SpeechleakError(
-                        f"Cannot fetch {name} from {DOWNLOADS[name].url}: {error}\n"
-                        "Try again, or download and unpack it yourself and name its folder."
-                    ) from error
+        if folder.is_dir():
+            return folder
+        archive, scratch = (
+            folder.with_name(f"{folder.name}{ending}") for ending in (".tar.gz", ".unpacking")
+        )
+        shutil.rmtree(scratch, ignore_errors=True)
+        _check_space(name, archive)
+        if not archive.exists():
+            from speechleak.corpora.transfer import transfer  # Its libraries are slow to import.
+
+            transfer(name, download.url, download.sha256, archive)
+        try:
+            _unpack(archive, scratch)
+            scratch.rename(folder)
+        except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
+            shutil.rmtree(scratch, ignore_errors=True)
+            raise SpeechleakError(
+                f"Cannot unpack {name}: {error}. The archive is kept in {archive}."
+            ) from error
+        archive.unlink()
         return folder
 
 
@@ -92,20 +95,16 @@ def _folder_name(name: str) -> str:
     return name.replace("/", "-")
 
 
-def _fetch_into(folder: Path, name: str, download: Download) -> None:
-    import pooch
-
-    pooch.get_logger().setLevel("WARNING")
-    with _scratch(folder.with_name(f".{folder.name}.partial")) as scratch, _Bar(name) as bar:
-        archive = pooch.retrieve(
-            download.url,
-            download.sha256,
-            "archive",
-            scratch,
-            downloader=pooch.HTTPDownloader(progressbar=bar),
+def _check_space(name: str, archive: Path) -> None:
+    download = DOWNLOADS[name]
+    arrived = sum(path.stat().st_size for path in archive.parent.glob(f"{archive.name}*"))
+    # Read speech is FLAC, which does not grow when unpacked. The others are WAV.
+    needed = download.gigabytes * 1e9 * (2.1 if download.read_speech else 2.8) - arrived
+    if (free := shutil.disk_usage(archive.parent).free) < needed:
+        raise SpeechleakError(
+            f"{name} needs about {needed / 1e9:.1f} GB to download and unpack, but {archive.parent} has "
+            f"{free / 1e9:.1f} GB free. Make room, or set SPEECHLEAK_CACHE to a folder on another disk."
         )
-        _unpack(Path(archive), scratch / "unpacked")
-        (scratch / "unpacked").rename(folder)
 
 
 def _unpack(archive: Path, folder: Path) -> None:
@@ -124,31 +123,3 @@ def _unpack(archive: Path, folder: Path) -> None:
                     shutil.copyfileobj(content, file)
             elif not member.isdir():
                 raise tarfile.TarError(f"'{member.name}' is a link or a special file")
-
-
-@contextmanager
-def _scratch(folder: Path) -> Iterator[Path]:
-    shutil.rmtree(folder, ignore_errors=True)
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-class _Bar(Progress):
-    """Rich's progress bar, with the methods that pooch calls."""
-
-    def __init__(self, name: str) -> None:
-        columns = (f"Downloading {name}", BarColumn(), DownloadColumn(), TimeRemainingColumn())
-        super().__init__(*columns, console=Console(stderr=True), transient=True)
-        self.total = 0
-        self._task = self.add_task(name)
-
-    def update(self, count: int) -> None:  # type: ignore[override]
-        super().update(self._task, total=self.total or None, advance=count)
-
-    def reset(self) -> None:  # type: ignore[override]
-        super().reset(self._task)
-
-    def close(self) -> None:
-        self.stop()

@@ -5,9 +5,10 @@ from functools import cache
 from pathlib import Path
 
 from speechleak.base.errors import SpeechleakError, unknown
-from speechleak.corpora.corpus import Corpus, speaker_key
+from speechleak.corpora.corpus import Corpus
 from speechleak.corpora.downloads import DOWNLOADS, fetch
 from speechleak.corpora.layouts import manifest, read_folder
+from speechleak.metrics.speakers import speaker_key
 
 BUILT_IN = "builtin"
 NAMES = (BUILT_IN, *DOWNLOADS)
@@ -41,7 +42,14 @@ def open_corpus(source: str | Path) -> Corpus:
         raise SpeechleakError(f"There is no file or folder {path}. {unknown('corpus', str(source), NAMES)}")
     # The mark travels with exports of the built-in voices, so that they are never taken for real ones.
     synthetic = any(utterance.attributes.get("voice") == "synthetic" for utterance in utterances)
-    return Corpus(name, layout, tuple(utterances), synthetic=synthetic)
+    problems = tuple(
+        f"{u.path}{f' ({u.key})' * bool(u.key)} has no words in its transcript."
+        for u in utterances
+        if not u.text
+    )
+    return Corpus(
+        name, layout, tuple(u for u in utterances if u.text), synthetic=synthetic, problems=problems
+    )
 
 
 def has_built_in_speakers(corpus: Corpus) -> bool:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from speechleak.base.errors import SpeechleakError, some
 from speechleak.base.seeds import fingerprint
-from speechleak.corpora.corpus import Corpus, Utterance, by_speaker, speaker_key
+from speechleak.corpora.corpus import Corpus, Utterance, by_speaker
+from speechleak.metrics.speakers import check_spellings
 
 FEWEST_TEST_SPEAKERS = 5
 DEFAULT_FOLDS = 3
@@ -63,12 +64,8 @@ def own_roles(corpus: Corpus) -> dict[str, str]:
     roles: dict[str, set[str]] = defaultdict(set)
     for utterance in corpus.utterances:
         roles[utterance.speaker].add(utterance.split)
-    spellings: dict[str, str] = {}
+    check_spellings(roles, corpus.name)
     for speaker, named in roles.items():
-        if (other := spellings.setdefault(speaker_key(speaker), speaker)) != speaker:
-            raise SpeechleakError(
-                f"{corpus.name} has speakers '{other}' and '{speaker}'. Spell one speaker one way."
-            )
         if len(named) > 1:
             sides = " and ".join(sorted(role or "no split" for role in named))
             raise SpeechleakError(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from speechleak.base.errors import SpeechleakError
+from speechleak.base.errors import SpeechleakError, listing
 from speechleak.corpora.corpus import SYNTHETIC_NOTE, Corpus, Utterance, hours_of
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.splits import own_roles, splits
@@ -28,7 +28,8 @@ def summarise(source: str, words: Sequence[str] | None, seed: int) -> Iterator[s
     if attributes := sorted({key for utterance in corpus.utterances for key in utterance.attributes}):
         yield f"attributes  {', '.join(attributes)}"
     yield from _splits(corpus, seed)
-    yield from (f"unusable    {problem}" for problem in problems)
+    if problems:
+        yield listing(problems, "unusable    ")
     if corpus.synthetic:
         yield SYNTHETIC_NOTE
 

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+import threading
+from collections import defaultdict
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, replace
 from pathlib import Path
@@ -10,19 +12,18 @@ from pathlib import Path
 import numpy as np
 
 from speechleak.audio import spectra
-from speechleak.audio.files import seconds_of
-from speechleak.audio.releases import RATE_HZ, Array
+from speechleak.audio.files import read_spans
+from speechleak.audio.releases import RATE_HZ, Array, Waveform
 from speechleak.base import cache
-from speechleak.base.errors import BadAudioError, SpeechleakError
+from speechleak.base.errors import BadAudioError, SpeechleakError, listing
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import file_stamp, replacing, write_text
 from speechleak.corpora.corpus import Corpus, Sound, Utterance
 
 SHORTEST_S = 0.1
 LONGEST_S = 120
-_PACKED_SAMPLES = 12 * 3600 * RATE_HZ  # Beyond this, audio streams from its own files.
-_FILES_AT_ONCE = 256
-_LARGE_BYTES = 50_000
+_PACKED_SAMPLES = 12 * 3600 * RATE_HZ  # Beyond this, whole recordings are read from their own files.
+_FILES_AT_ONCE = 64
 
 _FRAME = RATE_HZ // 100
 _MARGIN_FRAMES = 3
@@ -39,54 +40,67 @@ def survey(corpus: Corpus, channel: int | None = None) -> tuple[Corpus, list[str
     with cache.entry("audio", f"{key}.json") as index:
         pack = index.with_suffix(".f32")
         if not index.exists():
-            write_text(index, json.dumps(list(_decode_into(pack, utterances))))
+            write_text(index, json.dumps(_decode_into(pack, utterances)))
         surveyed = json.loads(index.read_text(encoding="utf-8"))
     good = tuple(
         replace(utterance, sound=Sound(*found))
         for utterance, found in zip(utterances, surveyed, strict=True)
         if not isinstance(found, str)
     )
-    return replace(corpus, utterances=good), [found for found in surveyed if isinstance(found, str)]
+    return replace(corpus, utterances=good), [
+        *corpus.problems,
+        *(found for found in surveyed if isinstance(found, str)),
+    ]
 
 
 def refuse(problems: Iterable[str]) -> None:
     if listed := sorted(set(problems)):
-        lines = "\n".join(f"  {problem}" for problem in listed)
-        raise SpeechleakError(f"Mend or remove these recordings, or leave them out with --skip-bad:\n{lines}")
+        raise SpeechleakError(
+            f"Mend or remove these recordings, or leave them out with --skip-bad:\n{listing(listed)}"
+        )
 
 
-def _decode_into(pack: Path, utterances: list[Utterance]) -> Iterator[tuple[object, ...] | str]:
-    packed = 0
-    with replacing(pack) as draft, draft.open("wb") as file, ThreadPoolExecutor(4) as pool:
-        for start in range(0, len(utterances), _FILES_AT_ONCE):
-            for found in pool.map(_inspect, utterances[start : start + _FILES_AT_ONCE]):
-                if isinstance(found, str):
-                    yield found
+def _decode_into(pack: Path, utterances: list[Utterance]) -> list[tuple[object, ...] | str]:
+    by_file = defaultdict(list)
+    for number in sorted(range(len(utterances)), key=lambda number: utterances[number].start_s):
+        by_file[utterances[number].path].append(number)
+    surveyed: list[tuple[object, ...] | str] = [""] * len(utterances)
+    with replacing(pack) as draft, draft.open("wb") as file, ThreadPoolExecutor(2) as pool:
+        lock = threading.Lock()
+
+        def decode(numbers: list[int]) -> None:
+            said = [utterances[number] for number in numbers]
+            spans = read_spans(said[0].path, [(each.start_s, each.end_s) for each in said], LONGEST_S + 1)
+            for number, utterance, recording in zip(numbers, said, spans, strict=True):
+                try:
+                    samples, sound = _inspect(utterance, recording)
+                except BadAudioError as error:
+                    surveyed[number] = str(error)
                     continue
-                samples, sound = found
-                if packed < _PACKED_SAMPLES:
-                    file.write(samples.data)
-                    sound = replace(sound, pack=str(pack), offset=packed)
-                    packed += len(samples)
-                yield astuple(sound)
+                with lock:
+                    # A span is always kept, since reading it again means decoding all that comes before it.
+                    if (packed := file.tell() // 4) < _PACKED_SAMPLES or utterance.start_s:
+                        file.write(samples.data)
+                        sound = replace(sound, pack=str(pack), offset=packed)
+                surveyed[number] = astuple(sound)
+
+        files = list(by_file.values())
+        for start in range(0, len(files), _FILES_AT_ONCE):
+            list(pool.map(decode, files[start : start + _FILES_AT_ONCE]))
+    return surveyed
 
 
-def _inspect(utterance: Utterance) -> tuple[Array, Sound] | str:
-    try:
-        # Only a large file can be long, and opening each small one twice would double the survey's time.
-        is_large = utterance.path.is_file() and utterance.path.stat().st_size > _LARGE_BYTES
-        end_s = utterance.end_s or (seconds_of(utterance.path) if is_large else 0)
-        if end_s - utterance.start_s > LONGEST_S or len(samples := utterance.samples()) > LONGEST_S * RATE_HZ:
-            raise BadAudioError(
-                utterance.path,
-                f"is over the limit of {LONGEST_S} s a trial; give spans with start,end in a manifest",
-            )
-        if len(samples) < SHORTEST_S * RATE_HZ:
-            raise BadAudioError(utterance.path, f"is too short for a word (under {SHORTEST_S} s)")
-        if np.ptp(samples[_FRAME:-_FRAME]) < 2**-20:
-            raise BadAudioError(utterance.path, "is silent")
-    except BadAudioError as error:
-        return str(error)
+def _inspect(utterance: Utterance, recording: Waveform | BadAudioError) -> tuple[Array, Sound]:
+    if isinstance(recording, BadAudioError):
+        raise recording
+    if recording.seconds > LONGEST_S:
+        problem = f"is over the limit of {LONGEST_S} s a trial; give spans with start,end in a manifest"
+        raise BadAudioError(utterance.path, problem)
+    if recording.seconds < SHORTEST_S:
+        raise BadAudioError(utterance.path, f"is too short for a word (under {SHORTEST_S} s)")
+    samples = utterance.as_heard(recording)
+    if np.ptp(samples[_FRAME:-_FRAME]) < 2**-16:
+        raise BadAudioError(utterance.path, "is silent")
     return samples, Sound(hashlib.sha256(samples.data).hexdigest()[:32], len(samples), *speech_span(samples))
 
 

@@ -9,7 +9,7 @@ import torch
 
 from speechleak.audio import spectra
 from speechleak.audio.releases import RATE_HZ, Array, Features, Spectrogram, Waveform, mixed_down
-from speechleak.audio.resynthesis import at_rate
+from speechleak.audio.resampling import at_rate
 from speechleak.base.seeds import rng_for
 from speechleak.learning.batches import Batch
 

@@ -1,6 +1,8 @@
 """Word errors, counted for many pairs of transcripts at once."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from speechleak.metrics.vocabulary import Vocabulary, Words
 
 Counts = NDArray[Any]
 
+_PIECE = 500
 _FIRST_CODE = 0x21
 _SURROGATES = range(0xD800, 0xE000)
 
@@ -32,12 +35,25 @@ class Aligner:
         Of equally short alignments the one with the most hits counts. The weights (k, k, k + 1) find it,
         and their total is k × edits + substitutions.
         """
+        if max(map(len, chain(references, guesses)), default=0) <= 2 * _PIECE:
+            return self._errors(references, guesses)
+        pieces = list(map(_pieces, references, guesses))
+        owners = np.arange(len(pieces)).repeat(list(map(len, pieces)))
+        counts = self._errors(*zip(*chain.from_iterable(pieces), strict=True))
+        edits, missed = (np.bincount(owners, each).astype(np.int64) for each in counts)
+        return edits, missed
+
+    def _errors(self, references: Sequence[str], guesses: Sequence[str]) -> tuple[Counts, Counts]:
         spoken, guessed = lengths(references), lengths(guesses)
         k = int(spoken.max(initial=0)) + 1
         total = cpdist(
-            references, guesses, scorer=Levenshtein.distance, scorer_kwargs={"weights": (k, k, k + 1)}
+            references,
+            guesses,
+            scorer=Levenshtein.distance,
+            scorer_kwargs={"weights": (k, k, k + 1)},
+            dtype=np.int64,
         )
-        edits, substitutions = np.divmod(total.astype(np.int64), k)
+        edits, substitutions = np.divmod(total, k)
         missed = substitutions + (edits - substitutions + spoken - guessed) // 2
         if others := {code for word, code in self._codes.items() if word not in self.vocabulary}:
             for pair, reference in enumerate(references):
@@ -53,24 +69,53 @@ class Aligner:
         if near:
             for pair in np.flatnonzero(missed).tolist():
                 if not near.keys().isdisjoint(guesses[pair]):
-                    fuzzy[pair] = min(missed[pair], self._missed(references[pair], guesses[pair], near))
+                    pieces = _pieces(references[pair], guesses[pair])
+                    fuzzy[pair] = min(missed[pair], sum(self._missed(*piece, near) for piece in pieces))
         return fuzzy
 
     def _missed(self, reference: str, guess: str, near: dict[str, str]) -> int:
         """The same alignment by hand, for sentences with other words and for near spellings."""
+        sensitive = {word: self._codes.words[word] in self.vocabulary for word in set(reference)}
+        if not any(sensitive.values()):
+            return 0
         edit = len(reference) + 1  # One edit outweighs all hits, so hits only break ties.
-        row = [edit * position for position in range(len(guess) + 1)]
-        sensitive = 0
+        # Each cell is kept less the cost of its insertions, so that those are one running minimum.
+        diagonals = {word: np.zeros(len(guess), np.int64) for word in sensitive}
+        for position, heard in enumerate(guess):
+            for word in heard + near.get(heard, ""):
+                if word in diagonals:
+                    diagonals[word][position] = -edit - sensitive[word]
+        row = np.zeros(len(guess) + 1, np.int64)
         for word in reference:
-            hit = self._codes.words[word] in self.vocabulary
-            sensitive += hit
-            previous, row = row, [row[0] + edit]
-            for position, heard in enumerate(guess):
-                same = word == heard or word in near.get(heard, "")
-                diagonal = previous[position] + (-hit if same else edit)
-                row.append(min(diagonal, previous[position + 1] + edit, row[-1] + edit))
-        hits = -row[-1] % edit
-        return sensitive - hits
+            diagonal = row[:-1] + diagonals[word]
+            row += edit
+            np.minimum(row[1:], diagonal, out=row[1:])
+            np.minimum.accumulate(row, out=row)
+        return sum(map(sensitive.__getitem__, reference)) - int(-row[-1] % edit)
+
+
+@lru_cache(maxsize=4)
+def _pieces(reference: str, guess: str) -> list[tuple[str, str]]:
+    """A long pair, cut along one shortest alignment where that is surest: deep inside runs of hits.
+
+    The pieces' edits add up to exactly the whole's. The slower search for the most hits stays within each.
+    """
+    if max(len(reference), len(guess)) <= 2 * _PIECE:
+        return [(reference, guess)]
+    blocks = Levenshtein.opcodes(reference, guess)
+    tags = np.array([block.tag for block in blocks])
+    sizes = np.array(
+        [max(block.src_end - block.src_start, block.dest_end - block.dest_start) for block in blocks]
+    )
+    spoken, guessed = (np.cumsum((tags != still).repeat(sizes)).tolist() for still in ("insert", "delete"))
+    within = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
+    depth = np.minimum(within + 1, sizes.repeat(sizes) - within - 1) * (tags == "equal").repeat(sizes)
+    steps = [
+        start + int(depth[start : start + _PIECE // 2].argmax())
+        for start in range(_PIECE, len(depth), _PIECE)
+    ]
+    cuts = [(0, 0), *((spoken[step], guessed[step]) for step in steps), (len(reference), len(guess))]
+    return [(reference[a:c], guess[b:d]) for (a, b), (c, d) in pairwise(cuts)]
 
 
 def lengths(transcripts: Sequence[str]) -> Counts:

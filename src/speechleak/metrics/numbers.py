@@ -19,6 +19,8 @@ _ORDINALS = {name: _IRREGULAR.get(name, re.sub("y$", "ie", name) + "th") for nam
 _CARDINALS = {ordinal: name for name, ordinal in _ORDINALS.items()}
 # Numbers only among numbers: not in "oh I see" or "wait a second".
 _DOUBTFUL = {"oh": "zero", "o": "zero", "nought": "zero", "naught": "zero", "first": "one", "second": "two"}
+PAUSE = ","
+"""Stands for punctuation, which ends a number."""
 NUMERAL = re.compile(r"(\d+)(st|nd|rd|th|'?s)?")
 
 
@@ -78,8 +80,13 @@ def _resolve_doubtful(words: list[str], keep: frozenset[str]) -> list[str]:
         if word in keep:
             continue
         if word in _DOUBTFUL:
-            sides = (reversed(words[:position]), words[position + 1 :])
-            neighbours = [next((w for w in side if w not in _DOUBTFUL), None) for side in sides]
+            sides = (
+                map(words.__getitem__, side)
+                for side in (range(position, -1, -1), range(position, len(words)))
+            )
+            neighbours = [
+                next((w for w in side if w not in _DOUBTFUL and w != PAUSE), None) for side in sides
+            ]
             present = [neighbour for neighbour in neighbours if neighbour]
             if not present or any(_is_number(other) or other in _REPEATS for other in present):
                 resolved[position] = _DOUBTFUL[word]

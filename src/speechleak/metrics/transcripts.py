@@ -1,17 +1,20 @@
 """Scores for anyone's transcripts."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
 from speechleak.base.errors import SpeechleakError, some
-from speechleak.base.storage import read_text
-from speechleak.base.tables import read_table
+from speechleak.base.tables import ID_NAMES, SPEAKER_NAMES, renamed
 from speechleak.metrics.alignment import Aligner, lengths
 from speechleak.metrics.figures import by_speaker, rate
 from speechleak.metrics.intervals import Estimate
+from speechleak.metrics.speakers import check_spellings
+from speechleak.metrics.transcript_files import HYPOTHESIS_NAMES, REFERENCE_NAMES
 from speechleak.metrics.vocabulary import Vocabulary
 
 Texts = Mapping[str, str] | Sequence[str] | str
@@ -49,22 +52,31 @@ def score(
     words: Iterable[str] | str | None = None,
     fuzzy_exceptions: Iterable[str] | None = None,
 ) -> Scores:
-    """WER, DRER and fuzzy DRER of transcripts, given as lists or as mappings from id to text.
+    """WER, DRER and fuzzy DRER of transcripts, given as lists, as mappings from id to text, or in pandas.
 
     With `speakers`, DRER is the mean over them and intervals resample them. Without, DRER pools all
     digits and intervals resample transcripts.
     """
-    spoken = _by_id(references)
+    by_place = not all(hasattr(side, "items") for side in (references, hypotheses))
+    spoken = _by_id(references, REFERENCE_NAMES, by_place=by_place)
+    if speakers is None and not set(SPEAKER_NAMES).isdisjoint(map(str, getattr(references, "columns", ()))):
+        speakers = references
+    guessed = _by_id(hypotheses, HYPOTHESIS_NAMES, by_place=by_place)
     vocabulary = Vocabulary.of(words, fuzzy_exceptions)
     aligner = Aligner(vocabulary)
     said = [vocabulary.normalise(text) for text in _in_order_of(spoken, spoken, "reference")]
-    heard = [vocabulary.normalise(text) for text in _in_order_of(spoken, hypotheses, "hypothesis")]
+    heard = [vocabulary.normalise(text) for text in _in_order_of(spoken, guessed, "hypothesis")]
     if not any(said):
         raise SpeechleakError("The references hold no words.")
     truths, guesses = list(map(aligner.encode, said)), list(map(aligner.encode, heard))
     edits, missed = aligner.errors(truths, guesses)
     sensitive = np.array([len(vocabulary.sensitive(words)) for words in said])
-    names = None if speakers is None else _in_order_of(spoken, speakers, "speaker")
+    names = None
+    if speakers is not None:
+        named = _by_id(speakers, SPEAKER_NAMES, by_place=by_place)
+        numbered = {key: str(name) for key, name in named.items() if isinstance(name, Integral)}
+        names = _in_order_of(spoken, {**named, **numbered}, "speaker")
+        check_spellings(names, "The reference")
 
     def estimate(metric: str, *columns: np.typing.NDArray[np.int64]) -> Estimate:
         rows = np.stack(columns, axis=1) if names is None else by_speaker(names, *columns)
@@ -77,14 +89,31 @@ def score(
     return Scores(wer, estimate("drer", missed, sensitive), estimate("drer_fuzzy", fuzzy, sensitive))
 
 
-def _by_id(texts: Texts) -> Mapping[str, str]:
-    if isinstance(texts, Mapping):
-        return texts
+def _by_id(texts: Texts, names: Sequence[str], *, by_place: bool) -> Mapping[str, str]:
+    """A pandas object goes by its index, unless the other side is a list, which has only places."""
+    if hasattr(texts, "columns"):
+        texts = _column(texts, names)
+    if isinstance(texts, Mapping) or (hasattr(texts, "items") and not by_place):
+        items = list(texts.items())
+        if len(found := dict(items)) < len(items):
+            repeated = [str(name) for name, count in Counter(name for name, _ in items).items() if count > 1]
+            raise SpeechleakError(f"The index repeats {some(repeated)}.")
+        return found
     return {str(number): text for number, text in enumerate([texts] if isinstance(texts, str) else texts, 1)}
 
 
-def _in_order_of(references: Mapping[str, str], texts: Texts, kind: str) -> list[str]:
-    given = _by_id(texts)
+def _column(table: Any, names: Sequence[str]) -> Any:
+    """A DataFrame's column of that meaning, indexed by its column of ids if it has one."""
+    header = renamed([str(name).strip().lower() for name in table.columns], {"wanted": names, "id": ID_NAMES})
+    if "wanted" not in header and len(header) > 1:
+        raise SpeechleakError(
+            f"The DataFrame needs a column '{names[0]}'; it has {some(list(map(str, table.columns)))}."
+        )
+    column = table.iloc[:, header.index("wanted") if len(header) > 1 else 0]
+    return column.set_axis(table.iloc[:, header.index("id")]) if "id" in header else column
+
+
+def _in_order_of(references: Mapping[str, str], given: Mapping[str, str], kind: str) -> list[str]:
     if missing := [name for name in references if name not in given]:
         raise SpeechleakError(f"No {kind} for {some(missing)}. A missing one is never taken for silence.")
     if extra := [name for name in given if name not in references]:
@@ -92,30 +121,3 @@ def _in_order_of(references: Mapping[str, str], texts: Texts, kind: str) -> list
     if wrong := [name for name, text in given.items() if not isinstance(text, str)]:
         raise SpeechleakError(f"The {kind} of {some(wrong)} is not text.")
     return [given[name] for name in references]
-
-
-def read_transcripts(path: Path) -> tuple[dict[str, str], dict[str, str] | None]:
-    """Texts by id, and speakers by id if the file names them. It holds lines of `id words…`, or a table."""
-    rows = read_table(path, ("id", "text"))
-    if rows is None:
-        if path.suffix.lower() == ".csv":
-            raise SpeechleakError(f"{path} needs a header with the columns id and text.")
-        rows = read_id_lines(path)
-    texts: dict[str, str] = {}
-    for line, row in rows.items():
-        if not row["id"] or row["id"] in texts:
-            problem = f"repeats the id '{row['id']}'" if row["id"] else "has no id"
-            raise SpeechleakError(f"{path}, line {line} {problem}.")
-        texts[row["id"]] = row["text"]
-    speakers = {row["id"]: row["speaker"] for row in rows.values() if row.get("speaker")}
-    return texts, speakers or None
-
-
-def read_id_lines(path: Path) -> dict[int, dict[str, str]]:
-    """Kaldi's and LibriSpeech's lines of `id text`, by line number."""
-    lines = (line.split(maxsplit=1) for line in read_text(path).split("\n"))
-    return {
-        number: {"id": parts[0], "text": "".join(parts[1:]).strip()}
-        for number, parts in enumerate(lines, 1)
-        if parts
-    }

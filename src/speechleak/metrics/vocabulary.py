@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from rapidfuzz.distance import Levenshtein
 
 from speechleak.base.errors import SpeechleakError
-from speechleak.metrics.numbers import DIGITS, as_digits, as_words
+from speechleak.metrics.numbers import DIGITS, PAUSE, as_digits, as_words
 
 Words = tuple[str, ...]
 
@@ -89,6 +89,9 @@ FUZZY_EXCEPTIONS: Words = (
 )
 _TITLES = {"mr": "mister", "mrs": "missus", "dr": "doctor"}
 _DIGIT_WORDS = frozenset(DIGITS)
+_THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)")
+# Not a hyphen between two words, which belongs to numbers such as twenty-one.
+_PHRASE_END = re.compile(r"[,.;:!?()/…–—，。、；：！？]|\s-|-\s")
 _GLUED_NUMERAL = re.compile(r"\d+(?:(?:st|nd|rd|th|'?s)$)?|\D+")
 
 
@@ -132,15 +135,19 @@ class Vocabulary:
         plain = text.split()
         if _DIGIT_WORDS.issuperset(plain):
             return tuple(plain)
+        phrases = _PHRASE_END.split(_THOUSANDS.sub(lambda number: number[0].replace(",", ""), text))
         words = [
             part
-            for word in split_words(text)
+            for phrase in phrases
+            for word in (*split_words(phrase), PAUSE)
             for part in ([word] if word in self._members else _GLUED_NUMERAL.findall(word))
-        ]
+        ][:-1]
         words = [word if word in self._members else _TITLES.get(word, word) for word in words]
         if self.has_digits:
-            return tuple(as_digits([*map(self._spelled_if_member, words)], self._members))
-        return tuple(spelled for word in words for spelled in as_words(word))
+            spoken = as_digits([*map(self._spelled_if_member, words)], self._members)
+        else:
+            spoken = [spelled for word in words for spelled in as_words(word)]
+        return tuple(word for word in spoken if word != PAUSE)
 
     def _spelled_if_member(self, word: str) -> str:
         first, *rest = as_words(word)

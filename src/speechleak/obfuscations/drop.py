@@ -18,6 +18,7 @@ class Drop(Method):
     every_ms: float
 
     name = "drop"
+    keeps_all_frequencies = True
     keeps_time = True
 
     def __post_init__(self) -> None:
@@ -34,3 +35,11 @@ class Drop(Method):
             samples[phase >= in_samples(self.keep_ms, chunk.rate_hz)] = 0
             position += len(samples)
             yield replace(chunk, samples=samples, bits=chunk.bits * self.keep_ms / self.every_ms)
+        if (
+            context.must_change
+            and 1000 * position / chunk.rate_hz
+            < self.keep_ms + min(self.keep_ms, self.every_ms - self.keep_ms) / 4
+        ):
+            raise SpeechleakError(
+                f"It is hardly longer than the {self.keep_ms:g} ms that are kept, so nothing is hidden."
+            )

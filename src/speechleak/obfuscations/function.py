@@ -1,10 +1,11 @@
 """A user's own function, `f(samples, rate_hz, rng, **options)`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from speechleak.audio.releases import MOST_CHANNELS, Features, Release, Waveform, values, with_values
+from speechleak.audio.levels import as_array, as_float, gain_into_range, peak
+from speechleak.audio.releases import MOST_CHANNELS, Array, Features, Release, Waveform, values, with_values
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.plugins import Plugin
 from speechleak.obfuscations.method import Context, Method
@@ -18,6 +19,7 @@ class Function(Method):
 
     name = "function"
     runs_code = True
+    needs_range = True
 
     def apply(self, mono: Waveform, context: Context) -> Release:
         function = self.plugin.load()
@@ -26,7 +28,7 @@ class Function(Method):
             result = function(mono.samples.copy(), mono.rate_hz, context.rng, **self.plugin.arguments)
             if isinstance(result, Waveform | Features):
                 return checked(result)
-            if np.ndim(result) > 1:
+            if (result := as_array(result)).ndim > 1:
                 raise _not_audio(result)
             return checked(with_values(mono, result))
         except Exception as error:
@@ -41,7 +43,7 @@ class Function(Method):
 
 def checked(release: Release) -> Release:
     """A release from outside, as finite float32 values. An empty one becomes one silent sample or frame."""
-    numbers = np.asarray(values(release))
+    numbers = as_array(values(release))
     if numbers.dtype.kind not in "biuf" or not numbers.ndim:
         raise SpeechleakError("it gave no array of real numbers.")
     if not numbers.size:
@@ -54,19 +56,15 @@ def checked(release: Release) -> Release:
         return with_values(release, numbers.reshape(len(numbers), -1).astype(np.float32))
     if numbers.ndim > 2 or numbers[0].size > MOST_CHANNELS:
         raise _not_audio(numbers)
-    return with_values(release, as_float(numbers[:, 0] if numbers.shape[1:] == (1,) else numbers))
+    samples = as_float(numbers[:, 0] if numbers.shape[1:] == (1,) else numbers)
+    # Whole-numbered samples would clip it, or round it away, and so differ from what was audited.
+    bits = release.bits if gain_into_range(peak(samples)) == 1 else 32
+    return replace(release, samples=samples, bits=bits)
 
 
-def _not_audio(numbers: object) -> SpeechleakError:
+def _not_audio(numbers: Array) -> SpeechleakError:
     return SpeechleakError(
-        f"it gave an array of shape {np.shape(np.asarray(numbers))}. Return Features(frames, rate_hz) for "
+        f"it gave an array of shape {numbers.shape}. Return Features(frames, rate_hz) for "
         "frames, or "
         "Waveform(samples × channels, rate_hz) for several channels."
     )
-
-
-def as_float(samples: np.typing.NDArray[np.generic]) -> np.typing.NDArray[np.float32]:
-    """16-bit and 32-bit integers are PCM, and are scaled to ±1."""
-    if samples.dtype.kind == "i" and samples.itemsize in (2, 4):
-        return samples.astype(np.float32) * np.float32(2.0 ** (1 - 8 * samples.itemsize))
-    return np.ascontiguousarray(samples, np.float32)

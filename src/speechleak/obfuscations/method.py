@@ -10,7 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from speechleak.audio.releases import Array, Release, Waveform, join, mixed_down, values, with_values
+from speechleak.audio.releases import RATE_HZ, Array, Release, Waveform, join, mixed_down, values, with_values
 from speechleak.base import specs
 from speechleak.base.errors import SpeechleakError
 from speechleak.corpora.trials import Boundaries
@@ -47,6 +47,14 @@ class Method:
     costly: ClassVar[bool] = False
     """Much slower than a training step, so attackers reuse each release."""
     runs_code: ClassVar[bool] = False
+    needs_range: ClassVar[bool] = False
+    """It may clip audio beyond ±1, or round very quiet audio away."""
+    keeps_all_frequencies: ClassVar[bool] = False
+    """It only moves or silences samples, at any rate."""
+
+    def works_at(self, rate_hz: int) -> bool:
+        """Whether it does at this rate what it does at 16 kHz, where it is audited."""
+        return rate_hz == RATE_HZ or self.keeps_all_frequencies
 
     def apply(self, mono: Waveform, context: Context) -> Release:
         raise NotImplementedError

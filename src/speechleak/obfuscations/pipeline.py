@@ -97,6 +97,10 @@ class Obfuscation:
         return all(method.keeps_time for method in self.methods)
 
     @property
+    def needs_range(self) -> bool:
+        return any(method.needs_range for method in self.methods)
+
+    @property
     def runs_code(self) -> bool:
         return any(method.runs_code for method in self.methods)
 

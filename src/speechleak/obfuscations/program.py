@@ -8,12 +8,14 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from speechleak.audio.files import read_whole, write_release
+from speechleak.audio.files import read_whole
 from speechleak.audio.releases import Release, Waveform
+from speechleak.audio.writing import write_release
 from speechleak.base import specs
 from speechleak.base.errors import BadAudioError, SpeechleakError
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import file_digest
+from speechleak.base.termination import cleaning_up_if_terminated
 from speechleak.obfuscations.function import checked
 from speechleak.obfuscations.method import Context, Method
 
@@ -33,6 +35,7 @@ class Program(Method):
     name = "run"
     costly = True
     runs_code = True
+    needs_range = True
 
     @classmethod
     def parse(cls, spec: str) -> "Program":
@@ -68,7 +71,7 @@ class Program(Method):
         suffix = next(
             match[1] or ".wav" for argument in self.arguments if (match := _OUTPUT.search(argument))
         )
-        with tempfile.TemporaryDirectory(prefix="speechleak-") as scratch:
+        with cleaning_up_if_terminated(), tempfile.TemporaryDirectory(prefix="speechleak-") as scratch:
             source, target = Path(scratch, "in.wav"), Path(scratch, f"out{suffix}")
             write_release(source, [mono])
             self._run(

@@ -2,23 +2,26 @@
 
 import hashlib
 import itertools
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from speechleak.audio.files import is_recording, read_chunks, release_suffix, write_release
-from speechleak.audio.releases import MOST_CHANNELS, Release, Waveform, join, values
-from speechleak.base.errors import BadAudioError, SpeechleakError
+from speechleak.audio.decoding import read_chunks
+from speechleak.audio.files import is_recording
+from speechleak.audio.levels import QUIETEST_PEAK, as_samples, gain_into_range, peak
+from speechleak.audio.releases import Release, Waveform, join
+from speechleak.audio.writing import release_suffix, write_release
+from speechleak.base.errors import BadAudioError, SpeechleakError, listing
 from speechleak.base.seeds import rng_for
 from speechleak.base.storage import visible_files
-from speechleak.obfuscations.function import as_float
+from speechleak.obfuscations.as_audited import as_audited
 from speechleak.obfuscations.method import Context
 from speechleak.obfuscations.pipeline import Obfuscation
 
 _KEYED_SAMPLES = 2**14
+_HIGHEST_FLOAT = 100
 
 
 def obfuscate(
@@ -29,30 +32,30 @@ def obfuscate(
     Without a seed, shuffles are keyed from the operating system's entropy. With one, they also depend on
     the audio and on `name`, for which the command uses the file's name.
     """
-    audio = np.asarray(samples)
-    if (
-        audio.dtype.kind not in "if"
-        or audio.ndim not in (1, 2)
-        or not audio.size
-        or not np.isfinite(audio).all()
-    ):
+    obfuscation, audio = _parsed(spec), as_samples(samples, rate)
+    highest = peak(audio) if obfuscation.needs_range else 1
+    if highest > _HIGHEST_FLOAT:
         raise SpeechleakError(
-            "The audio must be a non-empty array of finite numbers: samples, or samples × channels."
+            f"Floating-point audio lies within ±1, but this reaches {highest:g}. Divide 16-bit values by "
+            "32768."
         )
-    if audio[0].size > MOST_CHANNELS:
-        raise SpeechleakError(
-            f"An array of shape {audio.shape} has too many channels. Give samples × channels."
-        )
-    if rate <= 0 or rate != int(rate):
-        raise SpeechleakError(f"The rate must be a positive whole number of hertz, not {rate}.")
-    return join(_protect(Obfuscation.parse(spec), iter([Waveform(as_float(audio), int(rate))]), seed, name))
+    return join(
+        _protect(obfuscation, iter([Waveform(audio, int(rate))]), gain_into_range(highest), seed, name)
+    )
+
+
+def _parsed(spec: str) -> Obfuscation:
+    obfuscation = Obfuscation.parse(spec)
+    if not obfuscation.methods:
+        raise SpeechleakError("'none' is an audit's clean control. It hides nothing, so nothing is released.")
+    return obfuscation
 
 
 def obfuscate_files(
     spec: str, source: Path, target: Path, seed: int | None = None
 ) -> tuple[list[Path], list[Path]]:
     """Obfuscate a file or a folder tree. Returns the files written, and those left out as not audio."""
-    obfuscation = Obfuscation.parse(spec)
+    obfuscation = _parsed(spec)
     check_apart(source, target)
     if source.is_file():
         into_folder = target.is_dir() or not target.suffix
@@ -79,10 +82,10 @@ def obfuscate_files(
         try:
             done.append(_write(obfuscation, path, target / name, name.as_posix(), seed, True, taken))
         except SpeechleakError as error:
-            problems.append(f"  {error}")
+            problems.append(str(error))
     if problems:
         raise SpeechleakError(
-            f"Wrote {len(done)} of {len(recordings)} files. Nothing was written for:\n" + "\n".join(problems)
+            f"Wrote {len(done)} of {len(recordings)} files. Nothing was written for:\n{listing(problems)}"
         )
     return done, [path for path in files if not is_recording(path)]
 
@@ -108,7 +111,8 @@ def _write(
 ) -> Path:
     taken = {source.resolve()} if taken is None else taken
     try:
-        pieces = _protect(obfuscation, read_chunks(source), seed, name)
+        gain = gain_into_range(_peak_of(source)) if obfuscation.needs_range else 1
+        pieces = _protect(obfuscation, read_chunks(source), gain, seed, name)
         first = next(pieces)
         if choose_suffix:
             target = target.with_suffix(release_suffix(first, target.suffix))
@@ -123,32 +127,28 @@ def _write(
     return target
 
 
+def _peak_of(source: Path) -> float:
+    """Audio of a fixed width cannot pass 1, so of that only enough is read to know that it is not faint."""
+    highest = 0.0
+    for chunk in read_chunks(source):
+        highest = max(highest, peak(chunk.samples))
+        if chunk.bits < 32 and highest >= QUIETEST_PEAK:
+            return min(highest, 1)
+    return highest
+
+
 def _protect(
-    obfuscation: Obfuscation, chunks: Iterator[Waveform], seed: int | None, name: str
+    obfuscation: Obfuscation, chunks: Iterator[Waveform], gain: float, seed: int | None, name: str
 ) -> Iterator[Release]:
     first = next(chunks)
+    if not len(first.samples):
+        raise SpeechleakError("It is empty.")
 
     def make_rng() -> np.random.Generator:
         if seed is None:
             return np.random.default_rng()
         return rng_for(seed, name, hashlib.sha256(first.samples[:_KEYED_SAMPLES].tobytes()).hexdigest())
 
-    source, context = itertools.chain([first], chunks), Context(make_rng, name=name, must_change=True)
-    if not obfuscation.methods or any(method.always_changes for method in obfuscation.methods):
-        return obfuscation.stream(source, context)
-    return _refusing_a_copy(obfuscation, source, context)
-
-
-def _refusing_a_copy(
-    obfuscation: Obfuscation, chunks: Iterator[Release], context: Context
-) -> Iterator[Release]:
-    checksums = {"before": 0, "after": 0}
-
-    def summed(side: str, pieces: Iterator[Release]) -> Iterator[Release]:
-        for piece in pieces:
-            checksums[side] = zlib.crc32(np.ascontiguousarray(values(piece)).data, checksums[side])
-            yield piece
-
-    yield from summed("after", obfuscation.stream(summed("before", chunks), context))
-    if checksums["before"] == checksums["after"]:
-        raise SpeechleakError(f"{obfuscation} leaves this audio as it is, so nothing is hidden.")
+    return as_audited(
+        obfuscation, itertools.chain([first], chunks), gain, Context(make_rng, name=name, must_change=True)
+    )

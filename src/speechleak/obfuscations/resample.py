@@ -10,10 +10,11 @@ from typing import Literal
 import numpy as np
 
 from speechleak.audio import spectra
-from speechleak.audio.releases import Array, Release, Waveform
+from speechleak.audio.releases import RATE_HZ, Array, Release, Waveform
+from speechleak.audio.resampling import resampled
 from speechleak.base.errors import SpeechleakError
 from speechleak.obfuscations.method import Context, Method, samples_of
-from speechleak.obfuscations.streaming import Counted, overlapping, resampled
+from speechleak.obfuscations.streaming import Counted, overlapping
 
 LOWEST_HZ = 100
 _ZERO_CROSSINGS = 6
@@ -32,6 +33,7 @@ class Resample(Method):
     name = "resample"
     keeps_time = True
     always_changes = True
+    needs_range = True
 
     def __post_init__(self) -> None:
         if self.rate_hz < LOWEST_HZ:
@@ -39,6 +41,10 @@ class Resample(Method):
                 f" Did you mean {self.rate_hz * 100} or {self.rate_hz * 1000}?" if self.rate_hz > 0 else ""
             )
             raise SpeechleakError(f"The rate is in hertz, and {self.rate_hz} Hz is under {LOWEST_HZ}.{guess}")
+
+    def works_at(self, rate_hz: int) -> bool:
+        # Without a filter, what lies above 8 kHz would fold into the release.
+        return self.filter != "none" or rate_hz <= RATE_HZ or self.rate_hz >= RATE_HZ
 
     def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
         first = next(chunks)
@@ -55,7 +61,11 @@ class Resample(Method):
             yield from chunks
 
     def unrounded(self, chunks: Iterator[Waveform]) -> Iterator[Array]:
-        return resampled(chunks, self.rate_hz) if self.filter == "steep" else self._polyphase(chunks)
+        return (
+            samples_of(resampled(chunks, self.rate_hz))[1]
+            if self.filter == "steep"
+            else self._polyphase(chunks)
+        )
 
     def _polyphase(self, chunks: Iterator[Waveform]) -> Iterator[Array]:
         first, pieces = samples_of(chunks)

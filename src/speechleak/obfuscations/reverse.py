@@ -23,6 +23,7 @@ class Reverse(Method):
     block_ms: float
 
     name = "reverse"
+    keeps_all_frequencies = True
 
     def __post_init__(self) -> None:
         check_milliseconds(self.block_ms)

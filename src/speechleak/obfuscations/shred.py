@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class Shred(Method):
     scope: str = "recording"
 
     name = "shred"
+    keeps_all_frequencies = True
 
     def __post_init__(self) -> None:
         check_milliseconds(self.block_ms)
@@ -55,12 +57,13 @@ class Shred(Method):
         for samples in in_multiples(pieces, buffer) if buffer else [np.concatenate(list(pieces))]:
             shredded = samples.copy()
             for start, end in self._spans(len(samples), first.rate_hz, context):
-                shredded[start:end] = _shuffled(samples[start:end], block, context)
-            changed = changed or not context.must_change or not np.array_equal(shredded, samples)
+                shredded[start:end], reordered = _shuffled(samples[start:end], block, context)
+                changed = changed or reordered
             yield with_values(first, shredded)
-        if not changed:
+        if context.must_change and not changed:
             raise SpeechleakError(
-                f"It has only one block of {self.block_ms:g} ms, or only equal ones, so no shuffle can "
+                f"Its sound lies in one block of {self.block_ms:g} ms, or only in equal ones, so no shuffle "
+                "can "
                 "change it."
             )
 
@@ -73,16 +76,21 @@ class Shred(Method):
         return [(round(start * rate_hz), round(end * rate_hz)) for start, end in context.boundaries]
 
 
-def _shuffled(samples: Array, block: int, context: Context) -> Array:
+def _shuffled(samples: Array, block: int, context: Context) -> tuple[Array, bool]:
+    """With `must_change`, also whether the sound's order could be changed, which it then is."""
     blocks = [samples[start : start + block] for start in range(0, len(samples), block)]
     if len(blocks) < 2:
-        return samples
+        return samples, False
+    # Moving silence, or a last block of a few samples, leaves the speech as it is.
+    sounding = [context.must_change and 4 * len(each) >= block and each.any() for each in blocks]
+    sound = list(compress(blocks, sounding))
     # Swapping two blocks changes nothing if they are equal, or both repeat the same pattern.
-    can_change = context.must_change and any(
-        not np.array_equal(np.concatenate([blocks[0], other]), np.concatenate([other, blocks[0]]))
-        for other in blocks[1:]
+    can_change = any(
+        not np.array_equal(np.concatenate([sound[0], other]), np.concatenate([other, sound[0]]))
+        for other in sound[1:]
     )
     while True:
-        shuffled = np.concatenate([blocks[index] for index in context.rng.permutation(len(blocks))])
-        if not (can_change and np.array_equal(shuffled, samples)):
-            return shuffled
+        order = context.rng.permutation(len(blocks))
+        moved = [blocks[index] for index in order if sounding[index]]
+        if not (can_change and np.array_equal(np.concatenate(moved), np.concatenate(sound))):
+            return np.concatenate([blocks[index] for index in order]), can_change

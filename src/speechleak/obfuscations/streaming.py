@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-import soxr
 
 from speechleak.audio import spectra
-from speechleak.audio.files import CHUNK
+from speechleak.audio.decoding import CHUNK
 from speechleak.audio.releases import RATE_HZ, Array, Waveform
+from speechleak.audio.resampling import resampled
 from speechleak.obfuscations.method import samples_of
 
 
@@ -47,23 +47,13 @@ def overlapping(
         yield spectra.pad(waiting, before, after)
 
 
-def resampled(chunks: Iterator[Waveform], rate_hz: int) -> Iterator[Array]:
-    """The samples at another rate, by soxr."""
-    first, pieces = samples_of(chunks)
-    return pieces if first.rate_hz == rate_hz else _by_soxr(first, pieces, rate_hz)
-
-
-def _by_soxr(first: Waveform, pieces: Iterator[Array], rate_hz: int) -> Iterator[Array]:
-    resampler = soxr.ResampleStream(first.rate_hz, rate_hz, first.samples[0].size)
-    yield from map(resampler.resample_chunk, pieces)
-    yield resampler.resample_chunk(first.samples[:0], last=True)
-
-
 def spectrum_pieces(chunks: Iterator[Waveform], step: int) -> Iterator[Array]:
     """The paper's spectrogram as `squared_parts`, in pieces that end with one of frames 0, step, 2·step, …"""
     size, hop, half = spectra.WINDOW + (step - 1) * spectra.HOP, step * spectra.HOP, spectra.WINDOW // 2
     at_once, first = spectra.FRAMES_AT_ONCE * spectra.HOP, step - 1
-    for piece in overlapping(resampled(chunks, RATE_HZ), size, hop, size - half, half, at_once):
+    for piece in overlapping(
+        samples_of(resampled(chunks, RATE_HZ))[1], size, hop, size - half, half, at_once
+    ):
         frames = spectra.sliding(piece, spectra.WINDOW, spectra.HOP)
         yield spectra.squared_parts(frames[first : len(frames) - len(frames) % step])
         first = 0

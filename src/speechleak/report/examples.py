@@ -11,7 +11,7 @@ from matplotlib.image import imsave
 from speechleak.audio import spectra
 from speechleak.audio.files import read_release
 from speechleak.audio.releases import RATE_HZ, Release, Spectrogram, Waveform
-from speechleak.audio.resynthesis import at_rate
+from speechleak.audio.resampling import at_rate
 from speechleak.auditing.results.audit import Audit
 from speechleak.auditing.results.records import Example
 from speechleak.report.tables import place_of

@@ -11,9 +11,11 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from speechleak.auditing.planning.corpora import SKIPPED
 from speechleak.auditing.planning.dry_run import DryRun
 from speechleak.auditing.results.audit import Audit
 from speechleak.auditing.running import execution
+from speechleak.base.errors import listing
 from speechleak.corpora.corpus import SYNTHETIC_NOTE
 from speechleak.report import tables
 
@@ -82,7 +84,11 @@ def show_audit(audit: Audit) -> None:
     if audit.recommendation:
         console.print(f"\n{audit.recommendation}", style="bold")
     console.print()
-    for note in audit.remarks:
+    skipped = [note for note in audit.remarks if note.startswith(SKIPPED)]
+    for note in [
+        *(note for note in audit.remarks if not note.startswith(SKIPPED)),
+        *[listing(skipped, "")] * bool(skipped),
+    ]:
         console.print(note, soft_wrap=True)
     if audit.folder:
         console.print(f"Report: {audit.folder / 'report.html'}", soft_wrap=True)
@@ -102,9 +108,9 @@ def show_dry_run(dry_run: DryRun) -> None:
     )
     for line in (*dry_run.notes, *(f"Download: {download}" for download in dry_run.downloads)):
         console.print(line, soft_wrap=True)
-    total_s = sum(job[-1] for job in dry_run.jobs)
     console.print(
-        f"Estimated time: about {_duration(total_s / execution.cores())} on this machine's "
+        f"Estimated time: about {_duration(dry_run.seconds)} with {dry_run.workers} at a time on this "
+        "machine's "
         f"{execution.cores()} cores, less with a GPU or for jobs that are cached."
     )
 

@@ -103,3 +103,25 @@ def test_a_local_model_reassembles_and_pickled_weights_are_refused(small_corpus,
     (tmp_path / "old/pytorch_model.bin").touch()
     with pytest.raises(SpeechleakError, match="pickled"):
         hub.model_folder("old")
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "tokenizer", "cause"),
+    [
+        ("Wav2Vec2Model", {}, True, "no trained CTC head"), ("Wav2Vec2ForCTC", {}, False, "no tokenizer"),
+        ("Wav2Vec2ForCTC", {"add_adapter": True}, True, "adapter"),
+        ("Wav2Vec2ForCTC", {}, True, "lacks the weights"),
+    ],
+)  # fmt: skip
+def test_a_checkpoint_is_never_run_with_random_or_missing_parts(tmp_path, kind, options, tokenizer, cause):
+    import transformers
+
+    sizes = {"hidden_size": 16, "num_attention_heads": 2, "intermediate_size": 16, "conv_dim": [8] * 7}
+    config = transformers.Wav2Vec2Config(num_hidden_layers=1, **sizes, **options)
+    getattr(transformers, kind)(config).save_pretrained(tmp_path / "model")
+    config.num_hidden_layers = 2
+    config.save_pretrained(tmp_path / "model")
+    if tokenizer:
+        (tmp_path / "model/vocab.json").write_text('{"<pad>": 0, "|": 1, "A": 2}')
+    with pytest.raises(SpeechleakError, match=cause):
+        Asr(briefing(), "model")

@@ -11,7 +11,10 @@ from helpers import (
     write,
 )
 
-from speechleak import Study
+from speechleak import SpeechleakError, Study
+from speechleak.auditing.planning import dry_run
+from speechleak.auditing.planning.dry_run import estimate
+from speechleak.auditing.planning.plan import Plan
 
 
 @pytest.fixture
@@ -98,3 +101,15 @@ def test_pairings_that_make_no_sense_are_left_out_and_named():
     printed = cli("audit", "--dry-run")
     assert "Left out: unshred+convnet where no shredded audio is released" in printed
     assert printed.startswith("10 jobs")
+
+
+def test_the_limit_on_jobs_counts_folds_and_controls(small_corpus):
+    study = Study(corpus=small_corpus, attacker="mfcc-dnn", folds=28, room=[n / 100 for n in range(120)])
+    for plan in (Plan, estimate):
+        with pytest.raises(SpeechleakError, match="13440 jobs"):
+            plan(study)
+
+
+def test_a_dry_run_allows_for_the_number_of_jobs(monkeypatch):
+    monkeypatch.setattr(dry_run, "cores", lambda: 8)
+    assert estimate(Study(jobs=1)).seconds == pytest.approx(4 * estimate(Study(jobs=4)).seconds)

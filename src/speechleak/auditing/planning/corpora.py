@@ -10,12 +10,16 @@ from speechleak.auditing.planning.pairings import CorpusSummary, sources_of
 from speechleak.auditing.study import Study, reverberation_s
 from speechleak.base.errors import SpeechleakError, some
 from speechleak.corpora.conditions import Condition, Sounds
-from speechleak.corpora.corpus import Corpus, Utterance, hours_of, speaker_key
+from speechleak.corpora.corpus import Corpus, Utterance, hours_of
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.splits import Split, shared_audio, splits, training_split, with_known_speakers
 from speechleak.corpora.survey import refuse, survey
+from speechleak.metrics.speakers import speaker_key
 from speechleak.metrics.vocabulary import Vocabulary, Words
 from speechleak.obfuscations.pipeline import Obfuscation
+
+SKIPPED = "Skipped: "
+_FEW, _FEW_SHARE = 5, 0.02
 
 
 def select(study: Study, source: str) -> tuple[Corpus, Vocabulary]:
@@ -59,8 +63,10 @@ class StudyCorpora:
         for source in sources_of(study):
             corpus, self.vocabularies[source] = select(study, source)
             corpus, bad = survey(corpus, study.channel)
-            self._corpora[source] = self._with_releases(corpus, bad) if source in study.corpus else corpus
-            problems += bad
+            self._corpora[source] = (
+                self._with_releases(corpus, problems) if source in study.corpus else corpus
+            )
+            problems += self._beyond_few(corpus, bad)
         self.set_aside(problems)
         self._check_words()
         names = Counter(corpus.name for corpus in self._corpora.values())
@@ -79,21 +85,32 @@ class StudyCorpora:
     def set_aside(self, problems: Sequence[str]) -> None:
         if not self.study.skip_bad:
             refuse(problems)
-        self.notes += [f"Skipped: {problem}" for problem in problems]
+        self.notes += [SKIPPED + problem for problem in problems]
+
+    def _beyond_few(self, corpus: Corpus, problems: list[str]) -> list[str]:
+        """Nobody can mend a downloaded corpus, so its few bad clips are skipped. Returns the others."""
+        if not corpus.public or len(problems) > max(_FEW, _FEW_SHARE * len(corpus.utterances)):
+            return problems
+        self.notes += [SKIPPED + problem for problem in problems]
+        return []
 
     def _with_releases(self, corpus: Corpus, problems: list[str]) -> Corpus:
         """Without the utterances that a processed folder lacks; those join the problems."""
-        for folder in filter(None, (Obfuscation.parse(spec).folder for spec in self.study.obfuscation)):
-            if len(self.study.corpus) > 1 or self.study.noise or self.study.room:
-                raise SpeechleakError(
-                    f"{folder.describe()} matches one corpus as it is. Add noise or a room with "
-                    "`speechleak corpus export`."
-                )
-            found = [(utterance, folder.problem_with(utterance)) for utterance in corpus.utterances]
-            problems += [problem for _, problem in found if problem]
-            corpus = replace(
-                corpus, utterances=tuple(utterance for utterance, problem in found if not problem)
+        folders = list(filter(None, (Obfuscation.parse(spec).folder for spec in self.study.obfuscation)))
+        if folders and (len(self.study.corpus) > 1 or self.study.noise or self.study.room):
+            raise SpeechleakError(
+                f"{folders[0].describe()} matches one corpus as it is. Add noise or a room with "
+                "`speechleak corpus export`."
             )
+        for folder in folders:
+            corpus = replace(corpus, utterances=tuple(map(folder.named, corpus.utterances)))
+        for folder in folders:
+            found = folder.problems_with(corpus.utterances)
+            problems += filter(None, found)
+            kept = (
+                utterance for utterance, problem in zip(corpus.utterances, found, strict=True) if not problem
+            )
+            corpus = replace(corpus, utterances=tuple(kept))
         return corpus
 
     def _check_words(self) -> None:
@@ -171,11 +188,12 @@ class StudyCorpora:
         )
         return [
             self._without_copies(
+                [corpus, *(self._corpora[other] for other in training)],
                 Split(
                     _saying([u for split in (fold, *others) for u in split.train if training], taught),
                     _saying([u for split in (fold, *others) for u in split.validation], taught),
                     _saying(fold.test, vocabulary),
-                )
+                ),
             )
             for fold in own
         ]
@@ -198,18 +216,17 @@ class StudyCorpora:
         self.notes.append(f"{clash}, and so is left out of training.")
         return Split(train, validation)
 
-    def _without_copies(self, split: Split) -> Split:
+    def _without_copies(self, corpora: Sequence[Corpus], split: Split) -> Split:
         copies = [
             pair
             for split_key in combinations((split.train, split.validation, split.test), 2)
             for pair in shared_audio(*split_key)
         ]
-        self.set_aside(
-            [
-                f"{copy.path} is the same audio as {kept.path}, on the other side of the split."
-                for copy, kept in copies
-            ]
-        )
+        problems = [
+            f"{copy.path} is the same audio as {kept.path}, on the other side of the split."
+            for copy, kept in copies
+        ]
+        self.set_aside(self._beyond_few(min(corpora, key=lambda corpus: corpus.public), problems))
         dropped = {id(copy) for copy, _ in copies}
         train, validation = (
             tuple(u for u in side if id(u) not in dropped) for side in (split.train, split.validation)

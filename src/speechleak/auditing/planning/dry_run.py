@@ -9,12 +9,14 @@ from speechleak.auditing.planning.cost import seconds_for
 from speechleak.auditing.planning.pairings import (
     CorpusSummary,
     Pairing,
+    check_job_count,
     check_size,
     make_pairings,
     obfuscations_of,
     sources_of,
     with_defaults,
 )
+from speechleak.auditing.running.execution import cores, workers
 from speechleak.auditing.study import Study
 from speechleak.corpora.downloads import DOWNLOADS, is_fetched
 from speechleak.corpora.sources import is_download
@@ -31,6 +33,9 @@ class DryRun:
     """Corpus, training corpus, attacker, obfuscation, modalities, and seconds on one core in all."""
     downloads: list[str]
     notes: list[str]
+    workers: int
+    seconds: float
+    """For all the jobs, with so many at a time."""
 
 
 def estimate(study: Study) -> DryRun:
@@ -49,6 +54,11 @@ def estimate(study: Study) -> DryRun:
         for source in trained_on
     }  # fmt: skip
 
+    conditions = len(study.snr or [0]) * len(study.room or [0])
+
+    def folds_of(pairing: Pairing) -> int:
+        return folds[pairing.corpus] if pairing.corpus in pairing.training else 1
+
     def seconds(pairing: Pairing) -> float:
         assert study.effort
         count = folds.get(pairing.corpus, 1)
@@ -56,21 +66,19 @@ def estimate(study: Study) -> DryRun:
             _TESTED_SHARE if pairing.corpus in trained_on and count == 1 else 1
         )
         trained = 0.75 * sum(summaries[source].hours for source in pairing.training)
-        count = count if pairing.corpus in pairing.training else 1
-        return (
-            count
-            * seconds_for(pairing, study.effort, trained, tested / count)
-            * len(study.snr or [0])
-            * len(study.room or [0])
-        )
+        count = folds_of(pairing)
+        return conditions * count * seconds_for(pairing, study.effort, trained, tested / count)
 
-    jobs, trained_models = [], set()
+    check_job_count(conditions * sum(folds_of(pairing) for pairing in pairings))
+    at_once = min(workers(study), cores())
+    jobs, trained_models, total_s = [], set(), 0.0
     for pairing in pairings:
         # One trained model serves every corpus that it is tested on.
         model = (pairing.attacker, pairing.training, pairing.obfuscation)
         again = model in trained_models
         trained_models.add(model)
         cost = seconds(replace(pairing, training=()) if again else pairing)
+        total_s += cost / (cores() if pairing.attacker.kind.uses_all_cores else at_once)
         jobs.append(
             (
                 summaries[pairing.corpus].name,
@@ -86,7 +94,11 @@ def estimate(study: Study) -> DryRun:
         f"{source}: {DOWNLOADS[source].gigabytes:g} GB from {DOWNLOADS[source].url}" for source in absent
     ]
     return DryRun(
-        jobs, downloads + [f"the model {model}, unless it is already here" for model in models], notes
+        jobs,
+        downloads + [f"the model {model}, unless it is already here" for model in models],
+        notes,
+        at_once,
+        total_s,
     )
 
 

@@ -11,7 +11,7 @@ from speechleak.corpora.sources import BUILT_IN, is_download, pooled_sources
 from speechleak.corpora.trials import Modality, Recorded, modality_name, parse_modality
 from speechleak.obfuscations.pipeline import Obfuscation
 
-MOST_PAIRINGS = 10_000
+MOST_JOBS = 10_000
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,17 @@ def sources_of(study: Study) -> list[str]:
 
 
 def check_size(study: Study) -> None:
+    """Before any corpus is opened. Folds and controls are counted once they are known."""
     axes = (study.corpus, study.train_corpus, study.obfuscation, study.attacker, study.snr, study.room)
     size = len(study.corpus) if study.cross_corpus else 1
     for axis in axes:
         size *= len(axis or [None])
-    if size > MOST_PAIRINGS:
-        raise SpeechleakError(f"This study has {size} jobs, over the limit of {MOST_PAIRINGS}. Split it.")
+    check_job_count(size)
+
+
+def check_job_count(count: int) -> None:
+    if count > MOST_JOBS:
+        raise SpeechleakError(f"This study has {count} jobs, over the limit of {MOST_JOBS}. Split it.")
 
 
 def with_defaults(study: Study, summaries: Mapping[str, CorpusSummary]) -> Study:

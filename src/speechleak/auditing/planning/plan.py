@@ -14,6 +14,7 @@ from speechleak.auditing.planning.cost import seconds_for
 from speechleak.auditing.planning.extra_trials import sample_of, training_trials
 from speechleak.auditing.planning.pairings import (
     Pairing,
+    check_job_count,
     check_size,
     make_pairings,
     obfuscations_of,
@@ -36,7 +37,7 @@ from speechleak.metrics.vocabulary import Vocabulary
 from speechleak.obfuscations.channel import Channel
 
 MOST_WORDS = 2000
-_LIBRARIES = ("speechleak", "numpy", "scipy", "soundfile", "soxr", "rapidfuzz", "torch", "transformers")
+_LIBRARIES = ("speechleak", "numpy", "scipy", "av", "soundfile", "soxr", "rapidfuzz", "torch", "transformers")
 _BOUNDARIES_MOVED = (
     "the shuffle is wider than a word, so the original's boundaries mean nothing in the release"
 )
@@ -80,11 +81,13 @@ class Plan:
         # Many pairings share their folds, trials and fingerprints.
         self._folds, self._trials = cache(self.corpora.folds), cache(self._make_trials)
         self._fingerprint = cache(lambda described: described.fingerprint())
+        self._vocabulary, self._untested = cache(self.corpora.vocabulary), cache(self.corpora.untested)
         self._validation = cache(self._validation_trials)
         self._content = cache(self._training_fingerprint)
         self.attributes: dict[str, dict[str, dict[str, dict[str, str]]]] = {}
         self.jobs: list[AttackJob] = []
         self.runs: dict[Cell, PlannedRun] = {}
+        check_job_count(len(conditions) * sum(len(self._folds(*self._split_key(each))) for each in pairings))
         for condition in conditions:
             for pairing in pairings:
                 self._add(pairing, condition)
@@ -96,10 +99,15 @@ class Plan:
         synthetic = any(self.corpora[source].synthetic for source in self.study.corpus)
         return list(dict.fromkeys([*[SYNTHETIC_NOTE] * synthetic, *self._notes, *self.corpora.notes]))
 
+    def _split_key(self, pairing: Pairing) -> _SplitKey:
+        vocabulary = self._vocabulary(pairing.corpus, pairing.training)
+        return _SplitKey(pairing.corpus, pairing.training, vocabulary, pairing.corpus in self._trained_on)
+
     def _add(self, pairing: Pairing, condition: Condition) -> None:
         study, corpora = self.study, self.corpora
         assert study.effort
-        vocabulary = self.corpora.vocabulary(pairing.corpus, pairing.training)
+        split_key = self._split_key(pairing)
+        vocabulary = split_key.vocabulary
         if len(vocabulary.words or ()) > MOST_WORDS:
             raise SpeechleakError(
                 f"{len(vocabulary.words or ())} sensitive words are over the limit of {MOST_WORDS}."
@@ -111,9 +119,6 @@ class Plan:
         )
         # On clean audio there is nothing to restore, so that control is the plain attacker's.
         attacker = pairing.attacker if pairing.obfuscation.methods else AttackerSpec(pairing.attacker.kind)
-        split_key = _SplitKey(
-            pairing.corpus, pairing.training, vocabulary, pairing.corpus in self._trained_on
-        )
         corpus, seed = corpora[pairing.corpus], seed_for(study.seed, "attacker")
         settings = (
             channel.key, self._fingerprint(attacker.kind), attacker.prefix, condition, study.effort, seed,
@@ -219,6 +224,6 @@ class Plan:
             corpora[pairing.corpus].synthetic,
             invalid,
             shuffled=bool(shred),
-            untested=corpora.untested(pairing.corpus, pairing.training),
+            untested=self._untested(pairing.corpus, pairing.training),
         )
         return self.runs.setdefault(cell, PlannedRun(empty, channel, [], pairing.corpus))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from speechleak.auditing.planning.pairings import check_job_count
 from speechleak.auditing.planning.plan import Plan, software_fingerprint
 from speechleak.auditing.running.utility_jobs import UtilityJob
 from speechleak.base.seeds import fingerprint
@@ -68,4 +69,5 @@ def utility_jobs(plan: Plan) -> list[UtilityJob]:
                     replace(channel, keeps_channels=True), measure, name, split, noise, study.seed, [key]
                 )
             )
+    check_job_count(len(plan.jobs) + len(jobs))
     return jobs

@@ -3,7 +3,9 @@
 import functools
 import json
 import os
+import shutil
 import signal
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -83,7 +85,7 @@ def _results(
         with (
             _cluster(study.cluster)
             if study.cluster
-            else _processes(min(len(shared), _workers(study))) as executor
+            else _processes(min(len(shared), workers(study))) as executor
         ):
             futures = {
                 executor.submit(run_job, job, keys, study.device): job for job, keys in _in_order(shared)
@@ -118,7 +120,7 @@ def _divide(waiting: list[Work], study: Study) -> tuple[list[Work], list[Work]]:
     worth_it = study.jobs or sum(job.seconds for job, _ in small) > 2 * _WORTH_A_PROCESS_S
     return (
         (small, large)
-        if _workers(study) > 1 and len(small) > 1 and worth_it and not in_script
+        if workers(study) > 1 and len(small) > 1 and worth_it and not in_script
         else ([], small + large)
     )
 
@@ -128,7 +130,7 @@ def cores() -> int:
     return loky.cpu_count(only_physical_cores=True)
 
 
-def _workers(study: Study) -> int:
+def workers(study: Study) -> int:
     return study.jobs or min(cores(), _MOST_WORKERS_BY_DEFAULT)
 
 
@@ -158,8 +160,10 @@ def run_job(
 
 @contextmanager
 def _processes(count: int) -> Iterator[Executor]:
+    # A worker that is killed cannot remove the clean speech that it wrote for a program.
+    scratch = tempfile.TemporaryDirectory(prefix="speechleak-", ignore_cleanup_errors=True)
     pool = loky.ProcessPoolExecutor(
-        count, initializer=_end_with, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
+        count, initializer=_end_with, initargs=(os.getpid(), scratch.name), env=_WORKER_ENVIRONMENT
     )
     try:
         yield pool
@@ -170,9 +174,10 @@ def _processes(count: int) -> Iterator[Executor]:
         ) from error
     finally:
         pool.shutdown(kill_workers=True)
+        scratch.cleanup()
 
 
-def _end_with(parent: int) -> None:
+def _end_with(parent: int, scratch: str) -> None:
     """A worker whose audit was killed would go on training, and hold its lock in the cache."""
 
     def watch() -> None:
@@ -181,8 +186,10 @@ def _end_with(parent: int) -> None:
             audit = psutil.Process(parent)
             while audit.is_running() and audit.status() != psutil.STATUS_ZOMBIE:
                 time.sleep(0.5)
+        shutil.rmtree(scratch, ignore_errors=True)
         os._exit(1)
 
+    tempfile.tempdir = scratch
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the audit's to handle.
     threading.Thread(target=watch, daemon=True).start()
 

@@ -1,11 +1,17 @@
 """A Kaldi data folder: `wav.scp`, `text`, `utt2spk`, and optionally `segments` and `spk2gender`."""
 
+import re
 from pathlib import Path
 
 from speechleak.base.errors import SpeechleakError, some
 from speechleak.corpora.corpus import Utterance
 from speechleak.corpora.layouts.manifest import span
-from speechleak.metrics.transcripts import read_transcripts
+from speechleak.metrics.transcript_files import read_id_lines
+
+# Kaldi's recipes decode FLAC by a command. The file itself serves as well.
+_FLAC_TO_WAV = re.compile(
+    r"""^(?:\S*/)?flac(?:\s+(?:-[cds]+|--stdout|--decode|--silent))+\s+(["']?)([^|;&<>$`]+?)\1\s*\|$"""
+)
 
 
 def read(folder: Path, files: list[Path]) -> list[Utterance] | None:
@@ -19,13 +25,11 @@ def read(folder: Path, files: list[Path]) -> list[Utterance] | None:
     data = folder if len(lists) > 1 else lists[0].parent
     if not (data / "utt2spk").is_file():
         raise SpeechleakError(f"The speakers in {data} are unknown. Name them in a file utt2spk.")
-    recordings, texts, speakers = (
-        read_transcripts(data / name)[0] for name in ("wav.scp", "text", "utt2spk")
-    )
+    recordings, texts, speakers = (read_id_lines(data / name) for name in ("wav.scp", "text", "utt2spk"))
     segments, genders = (
-        read_transcripts(data / name)[0] if (data / name).is_file() else {}
-        for name in ("segments", "spk2gender")
+        read_id_lines(data / name) if (data / name).is_file() else {} for name in ("segments", "spk2gender")
     )
+    recordings = {name: _FLAC_TO_WAV.sub(r"\2", entry) for name, entry in recordings.items()}
     if piped := [name for name, entry in recordings.items() if entry.endswith("|") or entry.startswith("|")]:
         raise SpeechleakError(
             f"{data / 'wav.scp'} gives a command for {some(piped)}. speechleak never runs those: "
@@ -35,7 +39,6 @@ def read(folder: Path, files: list[Path]) -> list[Utterance] | None:
     for name in dict.fromkeys([*(segments or recordings), *texts]):
         recording, start, end = [*segments.get(name, name).split(), "", ""][:3]
         for table, key, file in (
-            (texts, name, "text"),
             (speakers, name, "utt2spk"),
             (recordings, recording, "wav.scp"),
         ):
@@ -48,7 +51,8 @@ def read(folder: Path, files: list[Path]) -> list[Utterance] | None:
         utterances.append(
             Utterance(
                 next((place for place in places if place.is_file()), places[0]), written.as_posix(),
-                speakers[name], texts[name], "", *span(start, "" if end == "-1" else end), attributes,
+                speakers[name], texts.get(name, ""), "", *span(start, "" if end == "-1" else end), attributes,
+                key=name,
             )
         )  # fmt: skip
     return utterances

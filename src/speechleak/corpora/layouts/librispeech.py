@@ -8,16 +8,16 @@ from speechleak.base.errors import SpeechleakError, some
 from speechleak.base.storage import read_text
 from speechleak.corpora.corpus import Utterance
 from speechleak.corpora.layouts.naming import name_within
-from speechleak.metrics.transcripts import read_id_lines
+from speechleak.metrics.transcript_files import read_id_lines
 
 _SEXES = {"F": "female", "M": "male"}
 
 
 def read(folder: Path, files: list[Path]) -> list[Utterance] | None:
     texts = {
-        path.parent / row["id"]: row["text"]
+        path.parent / name: text
         for path in files if path.name.endswith(".trans.txt")
-        for row in read_id_lines(path).values()
+        for name, text in read_id_lines(path).items()
     }  # fmt: skip
     if not texts:
         return None

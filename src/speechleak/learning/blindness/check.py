@@ -6,7 +6,7 @@ import numpy as np
 
 from speechleak.audio import spectra
 from speechleak.audio.releases import RATE_HZ, Array, Release, Spectrogram, Waveform, values
-from speechleak.audio.resynthesis import at_rate
+from speechleak.audio.resampling import at_rate
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.corpus import Utterance
 from speechleak.learning.analyses import FRAME_RATE_HZ, MelAnalysis, SpectrogramAnalysis

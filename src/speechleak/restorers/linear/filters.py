@@ -8,7 +8,7 @@ import scipy.fft
 
 from speechleak.audio import spectra
 from speechleak.audio.releases import RATE_HZ, Array, Release, Waveform, with_values
-from speechleak.audio.resynthesis import at_rate
+from speechleak.audio.resampling import at_rate
 from speechleak.restorers.pairs import Pair
 
 _FADE_S = 0.02

@@ -7,7 +7,7 @@ import numpy as np
 
 from speechleak.audio import spectra
 from speechleak.audio.releases import RATE_HZ, Array, Release, Waveform, mono
-from speechleak.audio.resynthesis import at_rate
+from speechleak.audio.resampling import at_rate
 from speechleak.restorers.pairs import Pair
 
 _MOST_INPUTS, _MOST_OUTPUTS = 1100, 4096

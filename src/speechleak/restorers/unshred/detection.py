@@ -7,7 +7,7 @@ import numpy as np
 import scipy.fft
 
 from speechleak.audio.releases import RATE_HZ, Array, Waveform, mono
-from speechleak.audio.resynthesis import at_rate
+from speechleak.audio.resampling import at_rate
 from speechleak.obfuscations.shred import Shred
 from speechleak.restorers.pairs import Pair
 

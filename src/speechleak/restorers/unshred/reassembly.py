@@ -4,8 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from speechleak.audio.files import read_chunks, seconds_of, write_release
-from speechleak.audio.releases import Array, Waveform, join, mixing_weights, with_values
+from speechleak.audio.decoding import read_chunks
+from speechleak.audio.files import read_span, seconds_of
+from speechleak.audio.levels import as_samples
+from speechleak.audio.releases import Array, Waveform, mixing_weights, with_values
+from speechleak.audio.writing import write_release
 from speechleak.base.errors import SpeechleakError
 from speechleak.obfuscations.method import in_multiples, in_samples
 from speechleak.obfuscations.protect import check_apart
@@ -31,13 +34,11 @@ def too_many_blocks(seconds: float, shred: Shred, rate_hz: int) -> str | None:
 def unshred_file(source: Path, target: Path, block_ms: float | None, scope: str) -> float:
     """Returns the block length, which is estimated if none is given."""
     check_apart(source, target)
-    first = next(read_chunks(source))
+    first, seconds = read_span(source, longest_s=SEARCHED_S), seconds_of(source)
     if block_ms is None:
-        block_ms = estimate_block_ms(
-            join(read_chunks(source, 0, min(seconds_of(source), SEARCHED_S))), seconds_of(source)
-        )
+        block_ms = estimate_block_ms(first, seconds)
     shred = Shred(block_ms, scope)
-    if problem := too_many_blocks(seconds_of(source), shred, first.rate_hz):
+    if problem := too_many_blocks(seconds, shred, first.rate_hz):
         raise SpeechleakError(problem)
     chunks = (chunk.samples for chunk in read_chunks(source))
     buffer = shred.buffer_samples(first.rate_hz)
@@ -48,6 +49,12 @@ def unshred_file(source: Path, target: Path, block_ms: float | None, scope: str)
 
 def unshred(release: Waveform, block_ms: float | None = None, scope: str = "recording") -> Waveform:
     """Every sample of the release, in the order that joins best. Only the public settings are used."""
+    if not isinstance(release, Waveform):
+        raise SpeechleakError(
+            f"unshred takes audio with its rate, not {type(release).__name__}: give Waveform(samples, "
+            "rate_hz)."
+        )
+    release = with_values(release, as_samples(release.samples, release.rate_hz))
     shred = Shred(estimate_block_ms(release, release.seconds) if block_ms is None else block_ms, scope)
     if shred.scope == "word":
         raise SpeechleakError(

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoModelForCTC, AutoTokenizer
 
-from speechleak.attackers.asr.models.recogniser import Expected, Recogniser, rounded_up
+from speechleak.attackers.asr.models.recogniser import Expected, Recogniser, load_pretrained, rounded_up
 from speechleak.attackers.interface import CANDIDATES, Candidate
 from speechleak.attackers.word_search import CtcSearch
 from speechleak.audio import spectra
@@ -30,9 +30,7 @@ class Ctc(Recogniser):
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        model = AutoModelForCTC.from_pretrained(
-            folder, use_safetensors=True, dtype=torch.float32, layerdrop=0
-        )
+        model = load_pretrained(AutoModelForCTC, folder, layerdrop=0)
         self.convolutions, self.head = model.base_model.feature_extractor, model.lm_head
         self.projection, self.encoder = model.base_model.feature_projection, model.base_model.encoder
         self.tokenizer = AutoTokenizer.from_pretrained(folder)

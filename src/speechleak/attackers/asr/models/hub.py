@@ -4,6 +4,8 @@ import json
 from functools import cache
 from pathlib import Path
 
+from safetensors import SafetensorError, safe_open
+
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.storage import read_text
 
@@ -23,11 +25,35 @@ def model_folder(model: str) -> Path:
         )
     if family(folder) not in (WHISPER, *CTC_FAMILIES):
         raise SpeechleakError(f"The model {model} is none of: {', '.join((WHISPER, *CTC_FAMILIES))}.")
+    if problem := _why_unusable(folder):
+        raise SpeechleakError(f"The model {model} {problem}.")
     return folder
 
 
 def family(folder: Path) -> str:
-    return str(json.loads(read_text(folder / "config.json")).get("model_type"))
+    return str(_config(folder).get("model_type"))
+
+
+def _config(folder: Path) -> dict[str, object]:
+    try:
+        return dict(json.loads(read_text(folder / "config.json")))
+    except json.JSONDecodeError as error:
+        raise SpeechleakError(f"{folder / 'config.json'} is not JSON: {error}.") from error
+
+
+def _why_unusable(folder: Path) -> str | None:
+    """transformers would fill in what is missing with random weights, whose nonsense looks like privacy."""
+    try:
+        names = {name for path in folder.glob("*.safetensors") for name in safe_open(path, "numpy").keys()}  # noqa: SIM118
+    except SafetensorError as error:
+        return f"has damaged weights ({error})"
+    if family(folder) != WHISPER and "lm_head.weight" not in names:
+        return "has no trained CTC head, so it cannot recognise words. Choose one that is fine-tuned for that"
+    if not any((folder / name).is_file() for name in ("vocab.json", "tokenizer.json")):
+        return "has no tokenizer (vocab.json), so its output cannot be read"
+    if _config(folder).get("add_adapter"):
+        return "has adapter layers after its encoder, which speechleak does not run"
+    return None
 
 
 @cache

@@ -1,12 +1,15 @@
 """What attackers need of a recogniser: release → acoustics → states → words."""
 
 from collections.abc import Sequence
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
+import torch
 from torch import Tensor, nn
 
 from speechleak.attackers.interface import Candidate
 from speechleak.audio.releases import Spectrogram, Waveform
+from speechleak.base.errors import SpeechleakError, some
 from speechleak.metrics.vocabulary import Words
 
 Expected = Literal["a word", "words", "anything"]
@@ -16,6 +19,17 @@ Expected = Literal["a word", "words", "anything"]
 def rounded_up(frames: int) -> int:
     """To half a second, so that recordings of like length share a batch."""
     return -(-frames // 25) * 25
+
+
+def load_pretrained(kind: Any, folder: Path, **options: Any) -> Any:
+    """A transformers model with every weight from the folder. A missing one would be left random."""
+    model, report = kind.from_pretrained(
+        folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **options
+    )
+    # That one serves only pretraining, and is often left out.
+    if missing := sorted(name for name in report["missing_keys"] if not name.endswith("masked_spec_embed")):
+        raise SpeechleakError(f"The model in {folder} lacks the weights {some(missing)}.")
+    return model
 
 
 class Recogniser(nn.Module):

@@ -9,12 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoTokenizer, WhisperForConditionalGeneration
 
-from speechleak.attackers.asr.models.recogniser import Expected, Recogniser, rounded_up
+from speechleak.attackers.asr.models.recogniser import Expected, Recogniser, load_pretrained, rounded_up
 from speechleak.attackers.asr.models.whisper_decoding import Decoder, best_texts
 from speechleak.attackers.asr.models.whisper_search import WordGraph, best_strings, score_strings
 from speechleak.attackers.interface import Candidate
 from speechleak.audio.releases import Spectrogram, Waveform
-from speechleak.audio.resynthesis import at_rate, restored_power
+from speechleak.audio.resampling import at_rate
+from speechleak.audio.resynthesis import restored_power
 from speechleak.learning.batches import Batch
 from speechleak.metrics.numbers import DIGITS
 from speechleak.metrics.vocabulary import Vocabulary, Words
@@ -30,9 +31,7 @@ class Whisper(Recogniser):
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        model = WhisperForConditionalGeneration.from_pretrained(
-            folder, use_safetensors=True, dtype=torch.float32
-        )
+        model = load_pretrained(WhisperForConditionalGeneration, folder)
         self.encoder, self.decoder = model.model.encoder, model.model.decoder
         self.tokenizer = AutoTokenizer.from_pretrained(folder, clean_up_tokenization_spaces=False)
         self.bands, self.longest_frames = model.config.num_mel_bins, model.config.max_source_positions

@@ -1,0 +1,88 @@
+"""Writing releases."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import soundfile
+
+from speechleak.audio.decoding import read_chunks
+from speechleak.audio.levels import peak
+from speechleak.audio.npz import write_npz
+from speechleak.audio.releases import Features, Release, Waveform, values
+from speechleak.base.errors import BadAudioError, SpeechleakError, notify
+from speechleak.base.storage import replacing
+
+_LOSSLESS = {
+    ".wav": "WAV", ".wave": "WAV", ".bwf": "WAV", ".rf64": "RF64", ".w64": "W64", ".flac": "FLAC",
+    ".aif": "AIFF", ".aiff": "AIFF", ".au": "AU", ".caf": "CAF", ".sph": "NIST", ".nist": "NIST",
+}  # fmt: skip
+_SLIGHT_OVERSHOOT = 1.5
+
+
+def release_suffix(release: Release, preferred: str) -> str:
+    """Frames need `.npz`. Audio keeps its container, unless a codec would alter the release."""
+    if isinstance(release, Features):
+        return ".npz"
+    return preferred if preferred.lower() in _LOSSLESS else ".wav"
+
+
+def write_release(path: Path, pieces: Iterable[Release], spec: str = "none") -> None:
+    """Write pieces as they come. The file has no tags, and appears only once it is whole."""
+    remaining = iter(pieces)
+    first = next(remaining)
+    suffix = release_suffix(first, path.suffix)
+    if suffix.lower() != path.suffix.lower():
+        kind = "frames, not audio" if isinstance(first, Features) else "audio, which needs a lossless file"
+        raise SpeechleakError(f"The release of {spec} is {kind}. Write it to {path.with_suffix(suffix)}.")
+    with replacing(path) as draft:
+        if isinstance(first, Features):
+            write_npz(draft, itertools.chain([first], remaining), spec)
+            return
+        try:
+            count = _write_samples(draft, first, remaining)
+        except soundfile.LibsndfileError as error:
+            raise OSError(f"{error.error_string.rstrip('.')} (is the disk full?)") from error
+        if path.suffix.lower() == ".flac" and _readable_samples(draft) != count:
+            raise OSError("its end could not be written (is the disk full?)")
+
+
+def _write_samples(path: Path, first: Waveform, rest: Iterator[Release]) -> int:
+    container = _LOSSLESS[path.suffix.lower()]
+    subtype = {24: "PCM_24", 32: "FLOAT"}.get(round(first.bits), "PCM_16")
+    if not soundfile.check_format(container, subtype):
+        subtype = "PCM_24"
+    channels, count = first.samples[0].size, 0
+    # By descriptor, since soundfile cannot open every name.
+    with (
+        path.open("w+b") as raw,
+        soundfile.SoundFile(
+            raw.fileno(), "w", round(first.rate_hz), channels, subtype, format=container, closefd=False
+        ) as file,
+    ):
+        for samples in map(values, itertools.chain([first], rest)):
+            if subtype != "FLOAT":
+                _check_fits(peak(samples), subtype == "PCM_24" and first.bits == 32 and not count)
+            file.write(samples)
+            count += len(samples)
+            if container == "WAV" and path.stat().st_size >= 2**32:
+                raise SpeechleakError("A WAV file holds at most 4 GB. Write the release as .flac or .rf64.")
+    return count
+
+
+def _check_fits(highest: float, from_floats: bool) -> None:
+    if highest > _SLIGHT_OVERSHOOT or (from_floats and 0 < highest < 2**-18):
+        raise SpeechleakError(
+            f"The release reaches {highest:.3g} times full scale, which whole-numbered samples cannot hold. "
+            "Write it to a .wav file, from floating-point audio."
+        )
+    if highest > 1:
+        notify("A few samples beyond full scale were clipped.")
+
+
+def _readable_samples(path: Path) -> int | None:
+    """libsndfile does not report a FLAC's last frames that it failed to write."""
+    try:
+        return sum(len(chunk.samples) for chunk in read_chunks(path))
+    except BadAudioError:
+        return None
