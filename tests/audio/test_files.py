@@ -93,7 +93,7 @@ def test_what_recorders_write_is_read_whole(speech, name, options, piped):
 
 
 @needs_ffmpeg
-@pytest.mark.parametrize("name", ["a.ogg", "a.opus", "a.mp3"])
+@pytest.mark.parametrize("name", ["a.ogg", "a.opus", "a.mp3", "a.flac"])
 def test_joined_files_are_read_to_the_end(speech, name):
     Path("both" + name).write_bytes(
         encoded("1" + name, speech).read_bytes() + encoded("2" + name, speech).read_bytes()
@@ -176,3 +176,7 @@ def test_a_long_list_of_faults_is_cut_short(own_corpus):
     for printed in (cli("audit", "--corpus", own_corpus, status=2), cli("corpus", "info", own_corpus)):
         assert "300 in all" in printed
         assert printed.count("is empty") == 10
+
+
+def test_every_flac_of_a_real_corpus_is_read(data):
+    assert survey(open_corpus(data / "gsc4"))[1] == []

@@ -1,29 +1,27 @@
-"""Any recording as samples, by FFmpeg's libraries. What cannot be read to its end is an error."""
+"""Any recording as samples. What cannot be read to its end is an error, never a shorter recording.
 
-import itertools
+FFmpeg reads everything but a WAV or FLAC file with a true header. libsndfile reads those several times
+as fast, and FFmpeg's parser loses its place in about one valid FLAC file in two thousand.
+"""
+
+import os
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import BinaryIO
 
 import numpy as np
+import soundfile
 
-from speechleak.audio.releases import Array, Waveform
-from speechleak.audio.resampling import resampled
+from speechleak.audio import ffmpeg
+from speechleak.audio.releases import CHUNK, Waveform
 from speechleak.audio.riff import end_of_samples
 from speechleak.base.errors import BadAudioError
 
-if TYPE_CHECKING:
-    import av
-
-CHUNK = 2**17
-"""About so many samples are read, and filtered, at a time."""
-
-# No playlists, which would make the decoder open other files or addresses.
-_FORMATS = "wav,w64,aiff,au,caf,flac,nistsphere,ogg,mp3,aac,mov,matroska,asf,amr,wv"
-_PLAIN_WAV = {"ignore_length": "1", "max_size": str(2 * CHUNK), "probesize": "32"}
-_SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
-_LOSSY_SLACK_S = 0.15
-_LONGEST_OGG_PAGE = 65_307
+_BITS = {"PCM_16": 16, "PCM_24": 24, "PCM_32": 32, "FLOAT": 32, "DOUBLE": 32}
+_FLAC_START = b"fLaC\0\0\0\x22"
+_UNKNOWN_LENGTH = 2**36
 
 
 def read_chunks(path: Path) -> Iterator[Waveform]:
@@ -32,145 +30,50 @@ def read_chunks(path: Path) -> Iterator[Waveform]:
         raise BadAudioError(path, "does not exist")
     if not path.stat().st_size:
         raise BadAudioError(path, "is empty")
-    import av  # Slow to import, and many commands read no audio.
-
     try:
         with path.open("rb") as file:
-            end = end_of_samples(path, file)
-        # With its protocol spelled out, so that no part of a file's name is taken for one.
-        address = f"subfile,,start,0,end,{end},,:" * bool(end) + f"file:{path.absolute()}"
-        options = {
-            "format_whitelist": _FORMATS,
-            "protocol_whitelist": "file,subfile",
-            **(_PLAIN_WAV if end else {}),
-        }
-        with av.open(address, container_options=options, metadata_errors="ignore") as container:
-            yield from _at_recorded_rate(path, container, _decoded(path, container, checks_length=not end))
-    except av.FFmpegError as error:
-        raise BadAudioError(path, f"is damaged, truncated or not audio ({error.strerror})") from error
+            end, as_stated = end_of_samples(path, file) or (None, _is_one_flac(file))
+        plain = _opened(path) if as_stated else None
+        for chunk in _plain_chunks(path, plain) if plain is not None else ffmpeg.decode(path, end):
+            if chunk.bits == 32 and not np.isfinite(chunk.samples).all():
+                raise BadAudioError(path, "holds samples that are not numbers (NaN or infinity)")
+            yield chunk
+    except soundfile.LibsndfileError as error:
+        raise BadAudioError(path, f"is damaged or truncated ({error.error_string.rstrip('.')})") from error
     except OSError as error:
         raise BadAudioError(path, f"cannot be read ({error.strerror})") from error
 
 
-def _track(path: Path, container: Any) -> "av.AudioStream":
-    tracks = [stream for stream in container.streams.audio if stream.codec_context]
-    if len(tracks) != 1:
-        raise BadAudioError(
-            path,
-            f"holds {len(tracks)} audio tracks; save the one that is meant"
-            if tracks
-            else "holds no audio that can be decoded",
-        )
-    return tracks[0]
-
-
-def _decoded(path: Path, container: Any, checks_length: bool) -> Iterator[Waveform]:
-    track = _track(path, container)
-    codec = track.codec_context
-    codec.options, codec.thread_count = {"err_detect": "crccheck+explode"} if codec.name == "flac" else {}, 1
-    bits = (
-        32
-        if codec.name.startswith(("pcm_f", "pcm_s32"))
-        else 24
-        if codec.format and codec.format.name.startswith("s32")
-        else 16
-    )
-    frames = _frames(path, container, track, checks_length)
-    first = next(frames, None)
-    if first is None:
-        yield Waveform(np.zeros(0, np.float32), codec.sample_rate, bits)
-        return
-    waiting: list[av.AudioFrame] = []
-    count = given = 0
-    for frame in itertools.chain([first], frames):
-        if (frame.sample_rate, frame.layout.nb_channels) != (first.sample_rate, first.layout.nb_channels):
-            raise BadAudioError(path, f"changes its rate or channels at {count / first.sample_rate:.1f} s")
-        if count - given >= CHUNK:
-            yield Waveform(_as_floats(path, waiting), first.sample_rate, bits)
-            waiting, given = [], count
-        waiting.append(frame)
-        count += frame.samples
-    if checks_length and _ends_early(path, container, track, count / first.sample_rate):
-        raise BadAudioError(
-            path, f"is truncated or has a gap: only {count / first.sample_rate:.1f} s can be read"
-        )
-    yield Waveform(_as_floats(path, waiting), first.sample_rate, bits)
-
-
-def _frames(
-    path: Path, container: Any, track: "av.AudioStream", checks_length: bool
-) -> Iterator["av.AudioFrame"]:
-    import av
-
-    for packet in container.demux(track):
-        if packet.is_corrupt and checks_length:
-            raise BadAudioError(path, "is truncated")
-        try:
-            yield from packet.decode()
-        except av.FFmpegError as error:
-            if bytes(packet).startswith((b"ID3", b"TAG", b"APETAGEX")):  # Between MP3 files that were joined.
-                continue
-            if track.codec_context.name == "shorten":
-                raise BadAudioError(
-                    path, "is compressed by shorten, and cannot be decoded; try sph2pipe"
-                ) from error
-            raise
-
-
-def _as_floats(path: Path, frames: list[Any]) -> Array:
-    """Samples, or samples × channels."""
-    channels, sample_format = frames[0].layout.nb_channels, frames[0].format
-    dtype, planes = (
-        np.dtype(_SAMPLE_TYPES[sample_format.packed.name]),
-        channels if sample_format.is_planar else 1,
-    )
-    by_plane = [
-        np.concatenate(
-            [
-                np.frombuffer(frame.planes[plane], dtype, frame.samples * channels // planes)
-                for frame in frames
-            ]
-        )
-        for plane in range(planes)
-    ]
-    raw = np.column_stack(by_plane) if planes > 1 else by_plane[0]
-    samples = raw.astype(np.float32, copy=False).reshape((-1, channels) if channels > 1 else -1)
-    if dtype.kind != "f":
-        samples *= np.float32(2.0 ** (1 - 8 * dtype.itemsize))
-        return samples - 1 if dtype.kind == "u" else samples
-    if not np.isfinite(samples).all():
-        raise BadAudioError(path, "holds samples that are not numbers (NaN or infinity)")
-    return samples
-
-
-def _ends_early(path: Path, container: Any, track: "av.AudioStream", seconds: float) -> bool:
-    """Decoders give what there is of a cut file, without a word."""
-    name, codec = container.format.name, track.codec_context
-    if name == "ogg" and not _has_last_ogg_page(path):
-        return True
-    if track.duration and track.time_base:
-        stated_s = float(track.duration * track.time_base)
-    else:  # A film may outlast its sound.
-        stated_s = (container.duration or 0) / 1e6 * (len(container.streams) == 1)
-    # Without a header these formats' lengths are only estimated, from the size of the file.
-    if name in ("aac", "amr") or (
-        name == "mp3" and stated_s * (codec.bit_rate or 0) / 8 < 1.01 * path.stat().st_size
-    ):
+def _is_one_flac(file: BinaryIO) -> bool:
+    """libsndfile would stop after the first of several that were joined."""
+    file.seek(0)
+    if file.read(4) != b"fLaC":
         return False
-    exact = codec.name.startswith("pcm") or codec.name in ("flac", "shorten")
-    return seconds < stated_s - (0.002 if exact else _LOSSY_SLACK_S)
+    before = b""
+    while data := file.read(2**20):
+        if _FLAC_START in before + data:
+            return False
+        before = data[-len(_FLAC_START) :]
+    return True
 
 
-def _has_last_ogg_page(path: Path) -> bool:
-    """RFC 3533, section 6: it has a flag, and its header gives its size."""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - _LONGEST_OGG_PAGE))
-        page = file.read().rpartition(b"OggS\0")[2]
-    return len(page) > 22 and bool(page[0] & 4) and len(page) >= 22 + page[21] + sum(page[22 : 22 + page[21]])
+def libsndfile_name(path: Path) -> str | bytes:
+    """As text, a name that is not UTF-8 would be refused."""
+    return str(path) if sys.platform == "win32" else os.fsencode(path)
 
 
-def _at_recorded_rate(path: Path, container: Any, chunks: Iterator[Waveform]) -> Iterator[Waveform]:
-    """Opus always decodes at 48 kHz, and keeps the recording's own rate in its header (RFC 7845)."""
-    header = _track(path, container).codec_context.extradata or b""
-    rate_hz = int.from_bytes(header[12:16], "little") if header.startswith(b"OpusHead") else 0
-    return resampled(chunks, rate_hz) if 8000 <= rate_hz < 48_000 else chunks
+def _opened(path: Path) -> soundfile.SoundFile | None:
+    with suppress(soundfile.LibsndfileError):
+        sound = soundfile.SoundFile(libsndfile_name(path))
+        if sound.subtype in _BITS and 0 < sound.frames < _UNKNOWN_LENGTH:
+            return sound
+        sound.close()
+    return None
+
+
+def _plain_chunks(path: Path, sound: soundfile.SoundFile) -> Iterator[Waveform]:
+    with sound:
+        for start in range(0, sound.frames, CHUNK):
+            if len(samples := sound.read(CHUNK, "float32")) < min(CHUNK, sound.frames - start):
+                raise BadAudioError(path, "is truncated")
+            yield Waveform(samples, sound.samplerate, _BITS[sound.subtype])

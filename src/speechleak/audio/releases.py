@@ -12,6 +12,8 @@ Array = NDArray[Any]
 RATE_HZ = 16_000
 """Audits hear speech at this rate, as the paper does."""
 MOST_CHANNELS = 64
+CHUNK = 2**17
+"""About so many samples are read, and filtered, at a time."""
 LOW_RATE_HZ = 3000
 """Audio up to this rate is analysed as it is, not at 16 kHz."""
 

@@ -24,8 +24,8 @@ _KNOWN_TAG = re.compile(
 )
 
 
-def end_of_samples(path: Path, file: BinaryIO) -> int | None:
-    """In bytes from the start. None if this is no WAV file."""
+def end_of_samples(path: Path, file: BinaryIO) -> tuple[int, bool] | None:
+    """In bytes from the start, and whether the header says so too. None if this is no WAV file."""
     header = file.read(12)
     if header[:4] not in (b"RIFF", b"RF64", b"BW64") or header[8:] != b"WAVE":
         return None
@@ -41,7 +41,7 @@ def end_of_samples(path: Path, file: BinaryIO) -> int | None:
             long_size = int.from_bytes(body[8:], "little")
         file.seek(start + size + size % 2)
     else:
-        return file_size
+        return file_size, False
     stated_end = start + (long_size or size)
     if stated_end > file_size + 1:
         if long_size or size < _UNKNOWN_SIZE:
@@ -52,12 +52,12 @@ def end_of_samples(path: Path, file: BinaryIO) -> int | None:
     if following.startswith(b"RIFF"):
         raise BadAudioError(path, "holds several WAV files, one after another")
     if stated_end > start and _CHUNK_START.match(following) and _fits(following, file_size - stated_end):
-        return stated_end
+        return stated_end, True
     searched_from = file.seek(max(min(stated_end, file_size), file_size - _MOST_TAG_BYTES))
     tail = file.read()
     if stated_end > start and searched_from == stated_end and not any(tail):  # Mere padding.
-        return min(stated_end, file_size)
-    return start + (searched_from + _start_of_tags(tail) - start) // block * block
+        return min(stated_end, file_size), True
+    return start + (searched_from + _start_of_tags(tail) - start) // block * block, False
 
 
 def _fits(chunk: bytes, room: int) -> bool:

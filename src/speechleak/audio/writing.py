@@ -6,7 +6,7 @@ from pathlib import Path
 
 import soundfile
 
-from speechleak.audio.decoding import read_chunks
+from speechleak.audio.decoding import libsndfile_name, read_chunks
 from speechleak.audio.levels import peak
 from speechleak.audio.npz import write_npz
 from speechleak.audio.releases import Features, Release, Waveform, values
@@ -53,13 +53,9 @@ def _write_samples(path: Path, first: Waveform, rest: Iterator[Release]) -> int:
     if not soundfile.check_format(container, subtype):
         subtype = "PCM_24"
     channels, count = first.samples[0].size, 0
-    # By descriptor, since soundfile cannot open every name.
-    with (
-        path.open("w+b") as raw,
-        soundfile.SoundFile(
-            raw.fileno(), "w", round(first.rate_hz), channels, subtype, format=container, closefd=False
-        ) as file,
-    ):
+    with soundfile.SoundFile(
+        libsndfile_name(path), "w", round(first.rate_hz), channels, subtype, format=container
+    ) as file:
         for samples in map(values, itertools.chain([first], rest)):
             if subtype != "FLOAT":
                 _check_fits(peak(samples), subtype == "PCM_24" and first.bits == 32 and not count)

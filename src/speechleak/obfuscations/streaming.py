@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from speechleak.audio import spectra
-from speechleak.audio.decoding import CHUNK
-from speechleak.audio.releases import RATE_HZ, Array, Waveform
+from speechleak.audio.releases import CHUNK, RATE_HZ, Array, Waveform
 from speechleak.audio.resampling import resampled
 from speechleak.obfuscations.method import samples_of
 
