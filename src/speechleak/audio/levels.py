@@ -9,6 +9,8 @@ from speechleak.audio.releases import MOST_CHANNELS, Array
 from speechleak.base.errors import SpeechleakError
 
 QUIETEST_PEAK = 2**-10
+SLIGHT_OVERSHOOT = 1.5
+"""A lossy codec or a filter can take loud audio this far beyond full scale."""
 
 
 def peak(samples: Array) -> float:

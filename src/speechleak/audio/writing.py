@@ -7,7 +7,7 @@ from pathlib import Path
 import soundfile
 
 from speechleak.audio.decoding import libsndfile_name, read_chunks
-from speechleak.audio.levels import peak
+from speechleak.audio.levels import SLIGHT_OVERSHOOT, peak
 from speechleak.audio.npz import write_npz
 from speechleak.audio.releases import Features, Release, Waveform, values
 from speechleak.base.errors import BadAudioError, SpeechleakError, notify
@@ -17,7 +17,7 @@ _LOSSLESS = {
     ".wav": "WAV", ".wave": "WAV", ".bwf": "WAV", ".rf64": "RF64", ".w64": "W64", ".flac": "FLAC",
     ".aif": "AIFF", ".aiff": "AIFF", ".au": "AU", ".caf": "CAF", ".sph": "NIST", ".nist": "NIST",
 }  # fmt: skip
-_SLIGHT_OVERSHOOT = 1.5
+_FAINTEST_IN_24_BITS = 2**-18
 
 
 def release_suffix(release: Release, preferred: str) -> str:
@@ -49,31 +49,27 @@ def write_release(path: Path, pieces: Iterable[Release], spec: str = "none") -> 
 
 def _write_samples(path: Path, first: Waveform, rest: Iterator[Release]) -> int:
     container = _LOSSLESS[path.suffix.lower()]
-    subtype = {24: "PCM_24", 32: "FLOAT"}.get(round(first.bits), "PCM_16")
+    highest = peak(first.samples)
+    subtype = "FLOAT" if highest > 1 else {24: "PCM_24", 32: "FLOAT"}.get(round(first.bits), "PCM_16")
     if not soundfile.check_format(container, subtype):
         subtype = "PCM_24"
+        if first.bits == 32 and (highest > SLIGHT_OVERSHOOT or 0 < highest < _FAINTEST_IN_24_BITS):
+            raise SpeechleakError(
+                f"The release reaches {highest:.3g} times full scale, which {container} cannot hold. Write "
+                "it to a .wav file."
+            )
     channels, count = first.samples[0].size, 0
     with soundfile.SoundFile(
         libsndfile_name(path), "w", round(first.rate_hz), channels, subtype, format=container
     ) as file:
         for samples in map(values, itertools.chain([first], rest)):
-            if subtype != "FLOAT":
-                _check_fits(peak(samples), subtype == "PCM_24" and first.bits == 32 and not count)
+            if subtype != "FLOAT" and peak(samples) > 1:
+                notify("Some samples beyond full scale were clipped.")
             file.write(samples)
             count += len(samples)
             if container == "WAV" and path.stat().st_size >= 2**32:
                 raise SpeechleakError("A WAV file holds at most 4 GB. Write the release as .flac or .rf64.")
     return count
-
-
-def _check_fits(highest: float, from_floats: bool) -> None:
-    if highest > _SLIGHT_OVERSHOOT or (from_floats and 0 < highest < 2**-18):
-        raise SpeechleakError(
-            f"The release reaches {highest:.3g} times full scale, which whole-numbered samples cannot hold. "
-            "Write it to a .wav file, from floating-point audio."
-        )
-    if highest > 1:
-        notify("A few samples beyond full scale were clipped.")
 
 
 def _readable_samples(path: Path) -> int | None:

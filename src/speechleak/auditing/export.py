@@ -44,7 +44,8 @@ def export(study: Study, folder: Path) -> tuple[int, list[str]]:
             # Numbered, since a name must not tell the recorder the words.
             name = f"trials/{len(rows):06}.wav"
             write_release(
-                folder / name, [Waveform(heard(trial, Channel(condition=conditions[0])).samples, RATE_HZ)]
+                folder / name,
+                [Waveform(heard(trial, Channel(condition=conditions[0])).samples.clip(-1, 1), RATE_HZ)],
             )
             rows.append(
                 {

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from speechleak.audio.files import read_span
-from speechleak.audio.levels import gain_into_range, peak
+from speechleak.audio.levels import SLIGHT_OVERSHOOT, gain_into_range, peak
 from speechleak.audio.releases import RATE_HZ, Array, Waveform, mono, with_values
 from speechleak.audio.resampling import at_rate
 from speechleak.base.errors import BadAudioError, SpeechleakError
@@ -76,7 +76,8 @@ class Utterance:
                 raise BadAudioError(self.path, f"has no channel {self.channel}")
             samples = samples[:, self.channel - 1]
         one = np.ascontiguousarray(mono(samples))
-        return at_rate(with_values(recording, one * np.float32(gain_into_range(peak(one)))))
+        gain = 1 if 1 < (highest := peak(one)) < SLIGHT_OVERSHOOT else gain_into_range(highest)
+        return at_rate(with_values(recording, one * np.float32(gain)))
 
     def trimmed(self) -> Array:
         return self.samples()[self.sound.speech_start : self.sound.speech_end]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from speechleak.audio.releases import Release, is_empty, kind_of, mixed_down
+from speechleak.audio.releases import Release, is_empty, kind_of, mixed_down, values
 from speechleak.corpora.conditions import Condition
 from speechleak.corpora.trials import Speech
 from speechleak.obfuscations.pipeline import Obfuscation
@@ -28,7 +28,7 @@ class Channel:
 
     def received(self, release: Release) -> Release:
         """The release in the form that the attacker takes."""
-        if self.silence and is_empty(release) and kind_of(release) != kind_of(self.silence):
+        if self.silence and is_empty(release) and _form(release) != _form(self.silence):
             release = self.silence
         return release if self.keeps_channels else mixed_down(release)
 
@@ -41,3 +41,7 @@ class Channel:
     def recorded_only(self) -> bool:
         """The releases were made beforehand, so there are none of new or altered speech."""
         return self.obfuscation.folder is not None
+
+
+def _form(release: Release) -> object:
+    return kind_of(release), values(release).shape

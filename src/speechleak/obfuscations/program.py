@@ -73,7 +73,7 @@ class Program(Method):
         )
         with cleaning_up_if_terminated(), tempfile.TemporaryDirectory(prefix="speechleak-") as scratch:
             source, target = Path(scratch, "in.wav"), Path(scratch, f"out{suffix}")
-            write_release(source, [mono])
+            write_release(source, [Waveform(mono.samples.clip(-1, 1), mono.rate_hz)])
             self._run(
                 [
                     _OUTPUT.sub(lambda _: str(target), word).replace("{in}", str(source))
