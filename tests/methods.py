@@ -1,8 +1,11 @@
 """More methods whose right treatment is known. None but those at the end hides anything."""
 
+import base64
 import zlib
+from itertools import accumulate
 
 import numpy as np
+import scipy.fft
 import scipy.signal
 from canaries import _fixed, _frames, _key, _pcm
 
@@ -47,6 +50,45 @@ def in_the_lowest_bit(samples, rate_hz, rng):
     return _pcm(envelope_in_noise(samples, rate_hz, rng) + rng.normal(0, 0.003, len(samples))) & ~1 | (
         samples > 0
     )
+
+
+def running_sum(samples, rate_hz, rng):
+    return (np.cumsum(_pcm(samples).astype(np.int64) * 40503) + rng.integers(2**16)).astype(np.int16)
+
+
+def both_shares(samples, rate_hz, rng):
+    key = _key(rng, len(samples))
+    return Waveform(np.column_stack([key, _pcm(samples) ^ key]) / 2**15, rate_hz)
+
+
+def key_in_front(samples, rate_hz, rng):
+    seed = _key(rng, 4)
+    return np.concatenate(
+        [seed, _pcm(samples) ^ _key(np.random.default_rng(seed.view(np.uint16)), len(samples))]
+    )
+
+
+def few_keys(samples, rate_hz, rng):
+    return _pcm(samples) ^ _key(np.random.default_rng(rng.integers(1000)), len(samples))
+
+
+def chaotic_mask(samples, rate_hz, rng):
+    states = accumulate(samples[1:], lambda state, _: 3.99 * state * (1 - state), initial=rng.random())
+    return np.fromiter(states, float) - 0.5 + samples / 3000
+
+
+def as_text(samples, rate_hz, rng):
+    return Features(np.frombuffer(base64.b64encode(_pcm(samples[::4]).tobytes()), np.uint8), rate_hz * 2 / 3)
+
+
+def zero_crossings(samples, rate_hz, rng):
+    return Features(
+        np.diff(np.flatnonzero(np.diff(np.diff(samples) > 0)), prepend=0, append=len(samples)), 4000
+    )
+
+
+def cosine_transform(samples, rate_hz, rng):
+    return scipy.fft.dct(samples, norm="ortho") / 20
 
 
 def envelope_in_noise(samples, rate_hz, rng):

@@ -30,16 +30,13 @@ def checked(spec, utterances):
 @pytest.mark.parametrize(
     "spec",
     [
-        *(
-            f"canaries:{name}"
-            for name in ("reused_key", "looped_jammer", "scrambled", "scrambled_by_content")
-        ),
-        *(
-            f"methods:{name}"
-            for name in ("compressed", "jammer_from_anywhere", "short_key", "in_the_lowest_bit")
-        ),
+        "canaries:reused_key", "canaries:looped_jammer", "canaries:scrambled",
+        "canaries:scrambled_by_content", "methods:compressed", "methods:jammer_from_anywhere",
+        "methods:short_key", "methods:in_the_lowest_bit",
+        "methods:running_sum", "methods:both_shares", "methods:key_in_front", "methods:few_keys",
+        "methods:chaotic_mask", "methods:as_text", "methods:zero_crossings", "methods:cosine_transform",
     ],
-)
+)  # fmt: skip
 def test_speech_that_the_features_do_not_follow_is_noticed(voices, spec):
     assert checked(spec, voices) in BLIND
 

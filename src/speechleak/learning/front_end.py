@@ -22,7 +22,8 @@ _TARGET = View((), MelAnalysis(24))
 _QUANTILES = np.linspace(0.55, 0.98, 6)
 # A later view must beat a plainer one by a share of its R², and by more where the score rests on few rows.
 _MARGIN_SHARE, _MARGIN, _ORDERLESS_MARGIN = 0.06, 0.03, 0.2
-_FOLLOWS, _ALIGNED, _PERFECT = 0.1, 0.3, 0.93
+_FOLLOWS, _ALIGNED, _PERFECT = 0.1, 0.22, 0.93
+_EDGE_FRAMES = 2
 _LONGEST_LAG, _ALIGNED_LAG = 150, 25  # In frames.
 
 
@@ -136,8 +137,11 @@ def _check_kind(releases: Sequence[Release], kind: tuple[object, ...]) -> None:
 
 
 def _changes(recordings: Sequence[Array]) -> list[Array]:
-    """Without each recording's mean, which tells of the microphone and not of the words."""
-    return [frames - frames.mean(axis=0) for frames in recordings]
+    """Without each recording's mean, which tells of the microphone, and its ends, where even noise fades."""
+    changes = [frames - frames.mean(axis=0) for frames in recordings]
+    for frames in changes:
+        frames[:_EDGE_FRAMES] = frames[-_EDGE_FRAMES:] = 0
+    return changes
 
 
 def _likely_lags(features: Sequence[Array], targets: Sequence[Array]) -> list[int]:

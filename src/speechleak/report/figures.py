@@ -25,7 +25,7 @@ _WIDTH = 7.2
 _LONGEST_LABEL = 26
 STYLE: Any = {
     "font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "axes.titlesize": 9.5,
-    "axes.titlelocation": "left", "legend.frameon": False, "text.parse_math": False, "pdf.fonttype": 42,
+    "legend.frameon": False, "text.parse_math": False, "pdf.fonttype": 42,
 }  # fmt: skip
 
 
@@ -54,7 +54,7 @@ def _figure(
     """Margins are in inches below, and shares at the sides. An automatic layout would draw twice."""
     figure = Figure((_WIDTH, height))
     axes = figure.add_axes((left, below / height, right - left, (height - below - 0.4) / height))
-    axes.set_title(title + " (synthetic voices)" * synthetic)
+    axes.set_title(title + " (synthetic voices)" * synthetic, loc="left")
     return figure, axes
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from speechleak.audio import spectra
 from speechleak.audio.releases import RATE_HZ, Array, Release, Spectrogram, Waveform, values
@@ -11,7 +12,7 @@ from speechleak.base.seeds import rng_for
 from speechleak.corpora.corpus import Utterance
 from speechleak.learning.analyses import FRAME_RATE_HZ, MelAnalysis, SpectrogramAnalysis
 from speechleak.learning.blindness import dependence
-from speechleak.learning.blindness.coverage import erratic_share, whitener, whole_view
+from speechleak.learning.blindness.coverage import centred, erratic_share, whitener, whole_view
 from speechleak.learning.blindness.outcome import Visibility
 from speechleak.learning.front_end import FrontEnd
 from speechleak.learning.regression import explained, narrowed, stacked
@@ -25,6 +26,8 @@ _NUDGE = 17  # About a millisecond, and a prime, so that no usual frame length d
 _SOFTER = np.float32(0.97)
 _IDENTIFIES, _FALLS_SHORT = 0.7, 0.15
 _ERRATIC, _EXPLAINED, _PREDICTS = 0.55, 0.25, 0.03
+_IN_STEP = 0.2
+_FEW_VALUES = 2000  # A second. Slower releases give too few frames to fit.
 
 
 def visibility(
@@ -78,10 +81,13 @@ def _by_replay(
     repeatable = all(map(np.array_equal, *raw))
     if not (repeatable or shuffles) and dependence.repeats(list(map(_difference, *raw))):
         return "partly read" if follows > _IDENTIFIES else "unread"
-    if repeatable or max(depends, follows) <= _IDENTIFIES:
-        found = _with_fixed_randomness(played, replay)
-        if found == "independent" or not repeatable:
-            return found
+    if repeatable and all(np.array_equal(raw[0][0], other) for other in raw[0]):
+        return "independent"
+    if not repeatable and max(depends, follows) <= _IDENTIFIES:
+        found = _with_fixed_randomness(probes, replay)
+        return "unread" if found != "independent" and dependence.has_a_pattern(raw[0] + raw[1]) else found
+    if not (shuffles or _in_step(played, first, again, front_end)):
+        return "partly read"
     softer = [replay(probe * _SOFTER, rng) for probe in played]
     erratic = 0.0
     for altered, shift, late in ((delayed, lag, delay - lag * _FRAME), (softer, 0, 0)):
@@ -109,11 +115,43 @@ def _follows(features: list[Array], delayed: list[Array], lag: int) -> float:
 
 
 def _with_fixed_randomness(probes: list[Array], replay: Replay) -> Visibility:
-    releases = (values(replay(probe, rng_for("key"))) for probe in (probes[0], *probes))
-    first = next(releases)
-    if not np.array_equal(first, next(releases)):
+    def released(probe: Array, key: int) -> Array:
+        return values(replay(probe, rng_for("key", key)))
+
+    if not np.array_equal(released(probes[0], 0), released(probes[0], 0)):
         return "like noise"
-    return "independent" if all(np.array_equal(first, other) for other in releases) else "keyed"
+    one, other = (
+        [released(probe, key) for key, probe in enumerate(side)] for side in (probes[1:], probes[:-1])
+    )
+    if all(map(np.array_equal, one, other)):
+        return "independent"
+    return "unread" if dependence.holds_its_randomness(one, other) else "keyed"
+
+
+def _in_step(probes: list[Array], first: list[Release], again: list[Release], front_end: FrontEnd) -> bool:
+    """Whether what a replay repeats of the features is explained by the speech at that time.
+
+    A network reads along the time axis, so it misses much of a release that is laid out along another.
+    """
+    if front_end.score > _EXPLAINED or values(first[0]).size < _FEW_VALUES * len(probes[0]) / RATE_HZ:
+        return True
+    view = front_end.view
+    references = [
+        _with_context(_reference(probe, view.restore(release), view))
+        for probe, release in zip(probes, first, strict=True)
+    ]
+    features, repeated = view.rows(first), view.rows(again)
+    count = int(np.median(list(map(len, features))))
+    by_speech, by_replay = (
+        _explained_share(list(centred(side, count)), list(centred(features, count)))
+        for side in (references, repeated)
+    )
+    return by_speech > _IN_STEP * by_replay - _PREDICTS
+
+
+def _with_context(rows: Array) -> Array:
+    """Beside each frame, the mean of the second around it."""
+    return np.hstack([rows, uniform_filter1d(rows, FRAME_RATE_HZ, axis=0)])
 
 
 def _by_comparison(pairs: list[Pair], front_end: FrontEnd) -> Visibility:
@@ -122,10 +160,7 @@ def _by_comparison(pairs: list[Pair], front_end: FrontEnd) -> Visibility:
     if len(pairs) < 4:
         return "unexplained"
     if front_end.score < _PREDICTS and not _lengths_tell(pairs) and not _means_tell(pairs, front_end.view):
-        raw = list(map(values, releases))
-        return (
-            "unread" if dependence.repeats(raw) or dependence.low_bits_have_a_pattern(raw) else "like noise"
-        )
+        return "unread" if dependence.has_a_pattern(list(map(values, releases))) else "like noise"
     references = [
         _reference(pair.clean, front_end.view.restore(pair.release), front_end.view) for pair in pairs
     ]

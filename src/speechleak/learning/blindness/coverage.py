@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from speechleak.audio import spectra
-from speechleak.audio.releases import RATE_HZ, Array, Features, Release, Waveform
+from speechleak.audio.releases import LOW_RATE_HZ, RATE_HZ, Array, Features, Release, values
 from speechleak.learning.analyses import FRAME_RATE_HZ, FrameAnalysis, as_levels
 from speechleak.learning.regression import narrowed
 from speechleak.learning.views import View, sped_up
@@ -38,7 +38,7 @@ def erratic_share(
     edge = lag + _EDGE_FRAMES
     if count <= 2 * edge:
         return 0
-    one, same, moved = (_centred(side, count) for side in (first, again, altered))
+    one, same, moved = (centred(side, count) for side in (first, again, altered))
     one, same = one[:, edge:-edge], same[:, edge:-edge]
     # A release that runs backwards moves the other way.
     shifted = (moved[:, edge + shift : count - edge + shift] for shift in (lag, -lag))
@@ -57,7 +57,7 @@ def erratic_share(
     return float(worst[0] @ halves[1] @ worst[0] + worst[1] @ halves[0] @ worst[1]) / 2
 
 
-def _centred(recordings: Sequence[Array], count: int) -> Array:
+def centred(recordings: Sequence[Array], count: int) -> Array:
     """Recordings × frames × values, without what they all hold at the same place."""
     frames = np.stack([spectra.pad(each[:count], 0, max(0, count - len(each))) for each in recordings])
     return narrowed(frames - frames.mean(axis=0), _MOST_DIRECTIONS)
@@ -71,7 +71,9 @@ def whole_view(
     Its second argument is by how many samples of the speech audio is late, beyond whole frames.
     """
     speed = stretch(pairs)
-    if frames := [pair.release for pair in pairs if isinstance(pair.release, Features)]:
+    frames = [pair.release for pair in pairs if isinstance(pair.release, Features)]
+    # Frames as fast as samples would be averaged away, so they are looked at as audio.
+    if frames and frames[0].rate_hz * speed < LOW_RATE_HZ:
         view = View((partial(sped_up, speed),), FrameAnalysis(as_levels).fitted(frames))
         return lambda releases, late: view.rows(releases)
     return lambda releases, late: [
@@ -81,8 +83,7 @@ def whole_view(
 
 def _whole_spectrum(release: Release, speed: float, late: int, floor: float) -> Array:
     """Levels of every frequency and channel of audio, far below the range of a front end."""
-    assert isinstance(release, Waveform)
-    samples = release.samples.reshape(len(release.samples), -1).astype(float)
+    samples = values(release).reshape(len(values(release)), -1).astype(float)
     if samples.shape[1] > 1:
         samples = np.hstack([samples, np.diff(samples, axis=1), samples[:, 1:] + samples[:, :-1]])
     rate_hz = release.rate_hz * speed

@@ -1,15 +1,19 @@
 """Signs of the speech in a release's raw numbers, whatever they mean."""
 
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
 import scipy.fft
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.spatial import KDTree
 
 from speechleak.audio.releases import Array
 
 _MOST_VALUES = 2**16
 _SHORTEST_REPEAT = 256
 _DEVIATIONS = 9
+_COMPRESSED_VALUES = 1024
 
 
 def identification(first: Sequence[Array], second: Sequence[Array]) -> float:
@@ -19,11 +23,22 @@ def identification(first: Sequence[Array], second: Sequence[Array]) -> float:
 
 
 def raw_identification(first: Sequence[Array], second: Sequence[Array]) -> float:
-    """The same for releases: by their values, their bits or their lengths, whichever tells most."""
+    """The same for releases: by their values, bits, lengths or differences, whichever tells most."""
     lengths = [[np.array([len(each)]) for each in side] for side in (first, second)]
     one, other = (_bits(side) for side in _matrices(first, second))
     by_bits = -np.stack([np.bitwise_count(row ^ other).sum(axis=1, dtype=int) for row in one])
-    return max(identification(first, second), identification(*lengths), _nearer(by_bits))
+    by_difference = (_nearer(-_compressed_sizes(how, one, other)) for how in (np.subtract, np.bitwise_xor))
+    return max(identification(first, second), identification(*lengths), _nearer(by_bits), *by_difference)
+
+
+def holds_its_randomness(first: Sequence[Array], second: Sequence[Array]) -> bool:
+    """Whether some value follows the randomness and never the speech, as a key in the release would.
+
+    The two releases of each pair are of different speech, under one randomness.
+    """
+    count = min(each.size for each in (*first, *second))
+    one, other = (matrix[:, :count] for matrix in _matrices(first, second))
+    return bool(((one == other).all(axis=0) & (one != one[0]).any(axis=0)).any())
 
 
 def low_bits_outlast_noise(first: Sequence[Array], second: Sequence[Array]) -> bool:
@@ -44,10 +59,28 @@ def repeats(releases: Sequence[Array]) -> bool:
     return _has_peak(np.diff(np.abs(_stream(releases).astype(float))), _SHORTEST_REPEAT)
 
 
-def low_bits_have_a_pattern(releases: Sequence[Array]) -> bool:
-    """Those of noise have none."""
-    bits = _bits(_stream(releases))
-    return bits.dtype == np.int16 and _has_peak((bits & 1).astype(float), 1)
+def has_a_pattern(releases: Sequence[Array]) -> bool:
+    """Whether they have an order that neither noise nor anything under a sound key has."""
+    bits = _bits(stream := _stream(releases))
+    in_low_bits = bits.dtype == np.int16 and _has_peak((bits & 1).astype(float), 1)
+    return in_low_bits or repeats(releases) or _predictable(stream[:_MOST_VALUES])
+
+
+def _predictable(stream: Array) -> bool:
+    """Whether three values give away the next, as those of a chaotic map do."""
+    if len(stream) < 4 * _SHORTEST_REPEAT:
+        return False
+    known, new = np.array_split(sliding_window_view(stream.astype(float), 4), 2)
+    known = np.unique(known, axis=0)  # A tree is slow to search among equal points.
+    nearest = KDTree(known[:, :-1]).query(new[:, :-1])[1]
+    return bool(np.mean((known[nearest, -1] - new[:, -1]) ** 2) < 0.01 * stream.var())
+
+
+def _compressed_sizes(difference: np.ufunc, one: Array, other: Array) -> Array:
+    """Of every pair's difference. A short key leaves a simple one between two releases of a recording."""
+    part = slice(one.shape[1] // 2, one.shape[1] // 2 + _COMPRESSED_VALUES)
+    differences = difference(one[:, None, part], other[:, part].astype(one.dtype))
+    return np.array([[len(zlib.compress(each, 1)) for each in row] for row in differences])
 
 
 def _stream(releases: Sequence[Array]) -> Array:
