@@ -12,6 +12,7 @@ from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.survey import survey
 from speechleak.metrics.vocabulary import Vocabulary
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # Each core already has a process of tests.
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -20,16 +20,6 @@ from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.splits import splits
 
 
-@pytest.fixture
-def study(small_corpus):
-    return Study(
-        corpus=small_corpus,
-        attacker="mfcc-dnn",
-        modality=["recorded", CHAIN],
-        obfuscation=["smooth:250", "shred:100"],
-    )
-
-
 def test_command_file_and_api_give_identical_results_whatever_the_workers(
     study, small_corpus, tmp_path, monkeypatch
 ):

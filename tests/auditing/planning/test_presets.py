@@ -3,7 +3,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import (
-    CHAIN,
     TINY_WHISPER,
     WORDS,
     cli,
@@ -15,16 +14,6 @@ from speechleak import SpeechleakError, Study
 from speechleak.auditing.planning import dry_run
 from speechleak.auditing.planning.dry_run import estimate
 from speechleak.auditing.planning.plan import Plan
-
-
-@pytest.fixture
-def study(small_corpus):
-    return Study(
-        corpus=small_corpus,
-        attacker="mfcc-dnn",
-        modality=["recorded", CHAIN],
-        obfuscation=["smooth:250", "shred:100"],
-    )
 
 
 @pytest.mark.slow

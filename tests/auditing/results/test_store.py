@@ -4,7 +4,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import (
-    CHAIN,
     ROOT,
     cli,
     read_csv,
@@ -14,16 +13,6 @@ import speechleak
 from speechleak import SpeechleakError, Study
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.splits import splits
-
-
-@pytest.fixture
-def study(small_corpus):
-    return Study(
-        corpus=small_corpus,
-        attacker="mfcc-dnn",
-        modality=["recorded", CHAIN],
-        obfuscation=["smooth:250", "shred:100"],
-    )
 
 
 def test_an_audit_folder_may_grow_but_is_never_overwritten_by_another_study(study):
