@@ -3,20 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from speechleak.audio import spectra
-from speechleak.audio.releases import RATE_HZ, Array, Release, Spectrogram, Waveform, values
-from speechleak.audio.resampling import at_rate
+from speechleak.audio.releases import RATE_HZ, Array, Waveform, values
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.corpus import Utterance
-from speechleak.learning.analyses import FRAME_RATE_HZ, MelAnalysis, SpectrogramAnalysis
+from speechleak.learning.analyses import FRAME_RATE_HZ
 from speechleak.learning.blindness import dependence
-from speechleak.learning.blindness.coverage import centred, erratic_share, whitener, whole_view
+from speechleak.learning.blindness.comparison import by_comparison, in_step
+from speechleak.learning.blindness.coverage import erratic_share, whole_view
 from speechleak.learning.blindness.outcome import Visibility
 from speechleak.learning.front_end import FrontEnd
-from speechleak.learning.regression import explained, narrowed, stacked
-from speechleak.learning.views import View
 from speechleak.obfuscations.channel import Channel
 from speechleak.restorers.pairs import Pair, Replay, draw_pairs, random_speech, replay_of, stretch
 
@@ -25,9 +22,7 @@ _FRAME = RATE_HZ // FRAME_RATE_HZ
 _NUDGE = 17  # About a millisecond, and a prime, so that no usual frame length divides a delay.
 _SOFTER = np.float32(0.97)
 _IDENTIFIES, _FALLS_SHORT = 0.7, 0.15
-_ERRATIC, _EXPLAINED, _PREDICTS = 0.55, 0.25, 0.03
-_IN_STEP = 0.2
-_FEW_VALUES = 2000  # A second. Slower releases give too few frames to fit.
+_ERRATIC = 0.55
 
 
 def visibility(
@@ -37,7 +32,7 @@ def visibility(
         return "read"
     rng = rng_for(seed, "blindness")
     if not (replay := replay_of(channel)):
-        return _by_comparison(draw_pairs(utterances, channel, _FOLDER_S, rng), front_end)
+        return by_comparison(draw_pairs(utterances, channel, _FOLDER_S, rng), front_end)
     delay = _delay(draw_pairs(utterances, channel, 4 * _PROBE_S, rng))
     length = min(max(_PROBE_S * RATE_HZ, 5 * delay), 30 * RATE_HZ)
     probes = [
@@ -86,7 +81,7 @@ def _by_replay(
     if not repeatable and max(depends, follows) <= _IDENTIFIES:
         found = _with_fixed_randomness(probes, replay)
         return "unread" if found != "independent" and dependence.has_a_pattern(raw[0] + raw[1]) else found
-    if not (shuffles or _in_step(played, first, again, front_end)):
+    if not (shuffles or in_step(played, first, again, front_end)):
         return "partly read"
     softer = [replay(probe * _SOFTER, rng) for probe in played]
     erratic = 0.0
@@ -126,95 +121,3 @@ def _with_fixed_randomness(probes: list[Array], replay: Replay) -> Visibility:
     if all(map(np.array_equal, one, other)):
         return "independent"
     return "unread" if dependence.holds_its_randomness(one, other) else "keyed"
-
-
-def _in_step(probes: list[Array], first: list[Release], again: list[Release], front_end: FrontEnd) -> bool:
-    """Whether what a replay repeats of the features is explained by the speech at that time.
-
-    A network reads along the time axis, so it misses much of a release that is laid out along another.
-    """
-    if front_end.score > _EXPLAINED or values(first[0]).size < _FEW_VALUES * len(probes[0]) / RATE_HZ:
-        return True
-    view = front_end.view
-    references = [
-        _with_context(_reference(probe, view.restore(release), view))
-        for probe, release in zip(probes, first, strict=True)
-    ]
-    features, repeated = view.rows(first), view.rows(again)
-    count = int(np.median(list(map(len, features))))
-    by_speech, by_replay = (
-        _explained_share(list(centred(side, count)), list(centred(features, count)))
-        for side in (references, repeated)
-    )
-    return by_speech > _IN_STEP * by_replay - _PREDICTS
-
-
-def _with_context(rows: Array) -> Array:
-    """Beside each frame, the mean of the second around it."""
-    return np.hstack([rows, uniform_filter1d(rows, FRAME_RATE_HZ, axis=0)])
-
-
-def _by_comparison(pairs: list[Pair], front_end: FrontEnd) -> Visibility:
-    """A folder cannot be replayed, so its features must be explained by the clean recordings."""
-    releases = [pair.release for pair in pairs]
-    if len(pairs) < 4:
-        return "unexplained"
-    if front_end.score < _PREDICTS and not _lengths_tell(pairs) and not _means_tell(pairs, front_end.view):
-        return "unread" if dependence.has_a_pattern(list(map(values, releases))) else "like noise"
-    references = [
-        _reference(pair.clean, front_end.view.restore(pair.release), front_end.view) for pair in pairs
-    ]
-    share = _explained_share(references, front_end.view.rows(releases))
-    return "read" if share > _EXPLAINED else "unexplained"
-
-
-def _lengths_tell(pairs: Sequence[Pair]) -> bool:
-    """Whether a release's length depends on more than its recording's, as a compressed one's does."""
-    clean, released = np.array([(len(pair.clean) / RATE_HZ, pair.release.seconds) for pair in pairs]).T
-    inputs = np.column_stack([clean, np.ones(len(clean))])
-    return bool((released - inputs @ np.linalg.lstsq(inputs, released)[0]).std() > 0.02 * released.mean())
-
-
-def _means_tell(pairs: Sequence[Pair], view: View) -> bool:
-    """Whether a release as a whole tells of its recording's spectrum or level, as a shuffled one does."""
-    means = np.stack([rows.mean(axis=0) for rows in view.rows([pair.release for pair in pairs])])
-    clean = np.stack([_levels(pair.clean).mean(axis=0) for pair in pairs])
-    return explained(means[::2], clean[::2], means[1::2], clean[1::2]) > 3 * _PREDICTS
-
-
-def _levels(clean: Array) -> Array:
-    """Log-mel bands at their true level."""
-    peak = np.log10(spectra.power_spectrogram(clean).max() + 1e-30) / 2
-    return View((), MelAnalysis()).rows([Waveform(clean, RATE_HZ)])[0] + peak
-
-
-def _reference(clean: Array, release: Release, view: View) -> Array:
-    """Features of the clean recording at the release's own rate, and at their true level."""
-    if isinstance(release, Waveform):
-        return View((), view.analysis).rows(
-            [Waveform(at_rate(Waveform(clean, RATE_HZ), release.rate_hz), release.rate_hz)]
-        )[0]
-    power = spectra.power_spectrogram(clean)
-    step = max(1.0, spectra.FRAME_RATE_HZ / release.rate_hz)
-    sums = np.cumsum(spectra.pad(power.astype(float), 1, 0), axis=0)
-    # A frame may describe the stretch before it, around it or after it.
-    sides = []
-    for start in (-1, -0.5, 0):
-        edges = (
-            np.rint((np.arange(np.ceil(len(power) / step) + 1) + start) * step)
-            .clip(0, len(power))
-            .astype(int)
-        )
-        pooled = np.diff(sums[edges], axis=0).clip(0).astype(np.float32)
-        (rows,) = View((), SpectrogramAnalysis()).rows([Spectrogram(pooled, spectra.FRAME_RATE_HZ / step)])
-        sides += [rows, np.full((len(rows), 1), np.log10(pooled.max() + 1e-30) / 2)]
-    return np.hstack(sides)
-
-
-def _explained_share(references: Sequence[Array], features: Sequence[Array]) -> float:
-    """Over all directions in which the features vary, each with the same weight."""
-    known, new = (
-        stacked(references[half::2], [narrowed(rows) for rows in features[half::2]]) for half in (0, 1)
-    )
-    white = whitener(known[1])
-    return explained(known[0], known[1] @ white, new[0], new[1] @ white) if white.size else 0
