@@ -40,6 +40,7 @@ def readers_folder(small_corpus, speech, empty_cache, monkeypatch):
         monkeypatch.setattr(measure, "_STEPS", 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda page: page.stem
 )

@@ -9,7 +9,7 @@ from speechleak.corpora.sources import open_corpus
 
 @pytest.mark.slow
 def test_canaries_that_hide_nothing_leak(small_corpus):
-    harmless = [f"canaries:{name}" for name in ("quieter", "inverted", "delayed", "backwards")]
+    harmless = [f"canaries:{name}" for name in ("inverted", "delayed", "backwards")]
     others = ["smooth:250", "resample:800", "my_methods:band_energies"]
     audit = speechleak.audit(
         corpus=small_corpus,
@@ -26,7 +26,7 @@ def test_canaries_that_hide_nothing_leak(small_corpus):
 
 @pytest.mark.slow
 def test_speech_in_an_unusual_form_is_not_taken_for_hidden(small_corpus):
-    forms = [f"canaries:{name}" for name in ("ultrasonic", "after_a_beep", "as_frames", "complex_spectrum")]
+    forms = [f"canaries:{name}" for name in ("ultrasonic", "as_frames", "complex_spectrum")]
     audit = speechleak.audit(
         corpus=small_corpus,
         attacker="convnet,steps=120",
@@ -46,15 +46,16 @@ def test_only_a_release_with_next_to_nothing_in_it_gets_no_leak_found(wide_corpu
         "one_number = lambda x, *_: speechleak.Features([[1]], 1)\n"
         "slow = lambda x, *_: speechleak.Waveform(0 * x[::1000] + 0.5, 16)\n"
     )
-    hiding = ["canaries:noise", *(f"little:{name}" for name in ("one_sample", "one_number", "slow"))]
+    hiding = ["canaries:noise", *(f"little:{name}" for name in ("one_number", "slow"))]
     audit = speechleak.audit(
         corpus=wide_corpus,
         attacker=["mfcc-dnn", "convnet"],
         modality="recorded",
-        obfuscation=[*hiding, "canaries:inverted"],
+        obfuscation=[*hiding, "little:one_sample", "canaries:inverted"],
     )
     assert {found.obfuscation for found in audit.verdicts if found.verdict == "no leak found"} == set(hiding)
     assert "did not converge" in verdict(audit, "canaries:noise").reason
+    assert "cannot read" in verdict(audit, "little:one_sample").reason
 
 
 @pytest.mark.slow

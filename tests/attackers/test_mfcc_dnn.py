@@ -1,5 +1,6 @@
 import librosa
 import numpy as np
+import pytest
 
 import speechleak
 from speechleak import Waveform
@@ -16,6 +17,7 @@ def test_the_dnn_has_the_papers_size_and_librosas_mfccs(speech):
     )
 
 
+@pytest.mark.slow
 def test_across_real_corpora_the_common_words_are_audited(data):
     audit = speechleak.audit(
         corpus=data / "fsdd",

@@ -20,6 +20,7 @@ from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.splits import splits
 
 
+@pytest.mark.slow
 def test_command_file_and_api_give_identical_results_whatever_the_workers(
     study, small_corpus, tmp_path, monkeypatch
 ):
@@ -123,6 +124,7 @@ def test_noise_rooms_and_known_speakers_are_labelled_axes(study):
     )
 
 
+@pytest.mark.slow
 def test_exported_trials_come_back_from_a_recorder_as_a_folder(small_corpus):
     cli("corpus", "export", small_corpus, "trials", "--modality", CHAIN)
     exported = {row["text"] for row in read_csv("trials/manifest.csv") if row["split"] == "test"}

@@ -1,5 +1,6 @@
 import pytest
 
+from speechleak.learning.analyses import as_codes
 from speechleak.learning.front_end import FrontEnd
 from speechleak.obfuscations.channel import Channel
 from speechleak.obfuscations.pipeline import Obfuscation
@@ -39,6 +40,10 @@ def test_the_plainest_view_stands_where_no_other_gains(voices, spec, analysis, a
     front_end = fitted(voices, spec)
     assert (front_end.view.restorers, type(front_end.view.analysis).__name__) == ((), analysis)
     assert front_end.aligned == aligned
+
+
+def test_a_codecs_codes_are_read_as_such_even_where_no_view_predicts_the_speech(voices):
+    assert fitted(voices, "shred:100+probes:codes").view.analysis.transform is as_codes
 
 
 def test_a_filter_is_undone_behind_a_shuffle(voices):

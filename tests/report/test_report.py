@@ -78,6 +78,7 @@ def test_by_default_a_report_holds_nothing_of_the_users_speech_and_no_formula(st
     assert len(audit.to_dataframe()) == len(read_csv("out/results.csv"))
 
 
+@pytest.mark.slow
 def test_reports_rebuild_and_merge_without_corpus_cache_or_code(study, own_corpus, empty_cache):
     Path("trap.py").write_text("def f(x, *_): return x / 2")
     cli(

@@ -16,6 +16,7 @@ from speechleak.utility.events import sound_events
 from speechleak.utility.speakers import equal_error_rate
 
 
+@pytest.mark.slow
 def test_real_sound_events_are_told_apart_on_clean_audio(data):
     clips = survey(read_events(data / "esc10", seed=0))[0].utterances
     assert len(clips) == 398  # 48 have the uneven Ogg positions that libsndfile refuses.

@@ -119,8 +119,9 @@ def as_levels(groups: Array) -> Array:
 
 
 def as_codes(groups: Array) -> Array:
-    """A codec's neighbouring numbers have nothing in common, so each gets a random vector of its own."""
-    return np.cos(groups[..., None] * _CODE_FREQUENCIES).mean(axis=1).reshape(len(groups), -1)
+    """A codec's neighbouring numbers have nothing in common, so each also gets a random vector."""
+    vectors = np.cos(groups[..., None] * _CODE_FREQUENCIES).mean(axis=1)
+    return np.hstack([as_numbers(groups), vectors.reshape(len(groups), -1)])
 
 
 def _merging(rate_hz: float) -> int:

@@ -22,7 +22,7 @@ _TARGET = View((), MelAnalysis(24))
 _QUANTILES = np.linspace(0.55, 0.98, 6)
 # A later view must beat a plainer one by a share of its R², and by more where the score rests on few rows.
 _MARGIN_SHARE, _MARGIN, _ORDERLESS_MARGIN = 0.06, 0.03, 0.2
-_FOLLOWS, _ALIGNED, _PERFECT = 0.1, 0.22, 0.93
+_FOLLOWS, _ALIGNED, _PERFECT = 0.06, 0.22, 0.93
 _EDGE_FRAMES = 2
 _LONGEST_LAG, _ALIGNED_LAG = 150, 25  # In frames.
 

@@ -109,9 +109,11 @@ def _analyses(releases: Sequence[Release], bands: int) -> Iterator[Analysis]:
         yield analyses.SpectrogramAnalysis(bands)
     width = first.frames.shape[1]
     frames = [each for each in releases if isinstance(each, Features)]
-    yield analyses.FrameAnalysis(analyses.as_numbers).fitted(frames)
+    transforms = [analyses.as_numbers]
     if width <= _MOST_CODEBOOKS and width * first.rate_hz <= _MOST_CODES_A_SECOND:
-        yield analyses.FrameAnalysis(analyses.as_codes).fitted(frames)
+        # The first view stands where none predicts the speech, and whole numbers may well be codes.
+        transforms.insert(int((first.frames % 1).any()), analyses.as_codes)
+    yield from (analyses.FrameAnalysis(transform).fitted(frames) for transform in transforms)
 
 
 def _inversions(pairs: Sequence[Pair], replay: Replay | None) -> Iterator[Restorer]:

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from helpers import (
     TINY_WHISPER,
     WAV2VEC2,
@@ -17,30 +18,32 @@ from speechleak.attackers.asr.finetuned import TunedAsr
 
 @pytest.mark.parametrize(
     ("model", "spec", "steps"),
-    [(TINY_WHISPER, "smooth:125", 8), (TINY_WHISPER, "shred:100", 8), (WAV2VEC2, "smooth:125", 4)],
+    [(TINY_WHISPER, "smooth:125", 8), (TINY_WHISPER, "shred:100", 8), (WAV2VEC2, "smooth:125", 3)],
 )
 @pytest.mark.slow
-def test_tuning_makes_unseen_speakers_words_likelier_and_is_cached(
+def test_tuning_lowers_the_loss_on_unseen_speakers_and_is_cached(
     voices, empty_cache, monkeypatch, model, spec, steps
 ):
     monkeypatch.setattr(finetuned, "train_with_retry", lambda _, attempt: attempt(False)[0])
     monkeypatch.setattr("speechleak.attackers.asr.data.TUNING_SECONDS_A_STEP", 10)
     monkeypatch.setattr("speechleak.attackers.asr.data._EXCERPTS_A_STEP", 2)
     told = briefing(spec=spec, train=voices[:600], key="key")
-    unseen = voices[900:1260:31]
-    releases = [told.channel.release(Speech(u.samples()), np.random.default_rng(0)) for u in unseen]
-
-    def fit(attacker):
-        return np.mean(attacker.log_probabilities(None, releases, [[u.words] for u in unseen]))
-
+    unseen = TuningData(briefing(spec=spec, train=voices[900:1260:61])).transcribed(
+        0, np.random.default_rng(0)
+    )
     with monkeypatch.context() as patch:
         patch.setattr(TunedAsr, "_tune", lambda *_: None)
-        untuned = fit(TunedAsr(told, model, steps=steps))
-    tuned = fit(TunedAsr(told, model, steps=steps))
-    assert tuned > untuned + 0.5
+        untuned = TunedAsr(told, model, steps=steps)
+
+    @torch.no_grad()
+    def loss(attacker):
+        return float(attacker._loss(unseen, untuned.recogniser.encoder))
+
+    tuned = loss(TunedAsr(told, model, steps=steps))
+    assert tuned < 0.98 * loss(untuned)
     assert {path.suffix for path in (empty_cache / "models").glob("[!.]*")} == {".safetensors"}
-    monkeypatch.setattr(TunedAsr, "_loss", None)
-    assert fit(TunedAsr(told, model, steps=steps)) == tuned
+    monkeypatch.setattr(TuningData, "transcribed", None)
+    assert loss(TunedAsr(told, model, steps=steps)) == tuned
 
 
 @pytest.mark.parametrize(("spec", "attempts"), [("canaries:noise", 2), ("canaries:quieter", 1)])

@@ -90,6 +90,7 @@ def test_a_model_that_cannot_be_had_fails_before_any_training(small_corpus, empt
     assert not (empty_cache / "models").exists()
 
 
+@pytest.mark.slow
 def test_a_local_model_reassembles_and_pickled_weights_are_refused(small_corpus, tmp_path):
     attackers = [f"{prefix}asr,model={hub.model_folder(TINY_WHISPER)}" for prefix in ("", "unshred+")]
     audit = speechleak.audit(

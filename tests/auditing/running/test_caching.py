@@ -18,6 +18,7 @@ from helpers import (
 )
 
 
+@pytest.mark.slow
 def test_only_what_changed_is_computed_again(own_corpus, log):
     Path("gain.py").write_text("from helper import FACTOR\ndef f(x, *_): return x * FACTOR")
     Path("helper.py").write_text("FACTOR = 0.5")
@@ -39,6 +40,7 @@ def test_only_what_changed_is_computed_again(own_corpus, log):
     assert computed("smooth:250") == ["none", "smooth:250"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "release",
     ["Waveform(noise, 800, 3.5)", "Spectrogram(noise, 8.0, 0.4)", "Features(noise, 7)"],

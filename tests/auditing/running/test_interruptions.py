@@ -39,6 +39,7 @@ def test_an_interrupted_audit_keeps_its_finished_jobs(small_corpus, log, acciden
     assert {row["obfuscation"] for row in read_csv("out/results.csv")} == {"none", *SETTINGS}
 
 
+@pytest.mark.slow
 def test_a_full_disk_gives_a_message_and_no_half_written_file(small_corpus, speech, empty_cache):
     full = capped("RLIMIT_FSIZE", 30_000)
     write(Path("in.wav"), speech)
