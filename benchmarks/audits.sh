@@ -10,6 +10,7 @@ hann=(--obfuscation=resample:{800,500,320},filter=hann)
 shred=(--obfuscation=shred:{500,200,100})
 word_attackers=(--attacker={mfcc-dnn,convnet,unshred+convnet})
 recognisers=(--attacker={asr,asr-tuned,unshred+asr,unshred+asr-tuned})
+bounded=(--modality recorded --attacker convnet --obfuscation={smooth:250,smooth:500,resample:800,resample:320})
 pin=chain:200,length=4
 
 case $1 in
@@ -24,6 +25,10 @@ case $1 in
   canaries) flags=(--corpus "$data/gsc4" --modality={recorded,$pin} --attacker convnet
     --obfuscation=canaries:{quieter,inverted,delayed,backwards}
     --obfuscation=canaries:{ultrasonic,after_a_beep,as_frames,complex_spectrum,noise}) ;;
+  few-clips) python benchmarks/subsets.py "$data/gsc4" audits/gsc4-140.csv clips 140
+    flags=(--corpus audits/gsc4-140.csv "${bounded[@]}") ;;
+  few-speakers) for n in 2 4 8; do python benchmarks/subsets.py "$data/arabic-digits" audits/arabic-$n.csv speakers $n; done
+    flags=(--corpus=audits/arabic-{2,4,8}.csv "${bounded[@]}") ;;
   words) python benchmarks/cut_words.py "$data/librispeech/train-clean-5" audits/words.csv
     flags=(--corpus audits/words.csv --words that,with,was,his,had,for --folds 2 --modality recorded
     --attacker={mfcc-dnn,convnet} --obfuscation={smooth:250,resample:800}) ;;

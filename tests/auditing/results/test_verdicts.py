@@ -101,6 +101,11 @@ def test_a_bound_allows_for_what_more_speech_could_give():
     assert judged(0.3, memorised=0.9).leak_at_most is None
 
 
+def test_the_clean_control_gets_no_bound():
+    (found,) = audit(run("none", 0.6, visibility=None, training=(), training_speakers=2)).verdicts
+    assert (found.verdict, found.leak_at_most) == ("leaks", None)
+
+
 def test_without_dependence_on_the_speech_no_amount_of_it_would_help():
     few = {"training_speakers": 2, "attacker": "asr-tuned"}
     assert "key" not in judged(0, visibility="independent", **few).reason

@@ -69,10 +69,11 @@ def _judge(group: Sequence[Run], runs: Mapping[Cell, Run]) -> Verdict:
     best = max(fair, key=lambda bound: (bound.low, bound.run[bound.metric].value), default=None)
     highest = max(bounds, key=lambda bound: bound.high, default=None)
     doubts, reach = doubts_about(group, runs), max(map(reachable_leak, valid), default=-math.inf)
-    at_most = max(highest.high, reach) if highest and not doubts else None
+    obfuscation = Obfuscation.parse(group[0].cell.obfuscation)
+    # The clean control is not checked for enough speech, so it gets no bound.
+    at_most = max(highest.high, reach) if highest and obfuscation.methods and not doubts else None
     assumption = "" if at_most is None else assumption_of(valid)
     cell, strongest = group[0].cell, best.run if best else (valid or group)[0]
-    obfuscation = Obfuscation.parse(cell.obfuscation)
     verdict: Literal["leaks", "no leak found", "inconclusive"]
     if best and best.low > 0:
         verdict, reasons = "leaks", [_how_it_leaks(best, fair)]
