@@ -27,6 +27,9 @@ case $1 in
     --obfuscation=canaries:{ultrasonic,after_a_beep,as_frames,complex_spectrum,noise}) ;;
   few-clips) python benchmarks/subsets.py "$data/gsc4" audits/gsc4-140.csv clips 140
     flags=(--corpus audits/gsc4-140.csv "${bounded[@]}") ;;
+  undone) python benchmarks/subsets.py "$data/gsc4" audits/gsc4-140.csv clips 140
+    flags=(--corpus audits/gsc4-140.csv --modality recorded --attacker convnet --effort quick
+    --obfuscation=canaries:{looped_jammer,projected,scrambled,opposite_phase}) ;;
   few-speakers) for n in 2 4 8; do python benchmarks/subsets.py "$data/arabic-digits" audits/arabic-$n.csv speakers $n; done
     flags=(--corpus=audits/arabic-{2,4,8}.csv "${bounded[@]}") ;;
   words) python benchmarks/cut_words.py "$data/librispeech/train-clean-5" audits/words.csv

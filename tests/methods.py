@@ -95,6 +95,10 @@ def envelope_in_noise(samples, rate_hz, rng):
     return _frames(samples, 1600).std(axis=1).repeat(1600)[: len(samples)] * rng.normal(size=len(samples))
 
 
+def rounded_level(samples, rate_hz, rng):
+    return Features([[np.round(20 * np.log10(samples.std() + 1e-9))]], rate_hz / len(samples))
+
+
 def rounded_low_pass(samples, rate_hz, rng):
     return _pcm(scipy.signal.sosfilt(scipy.signal.butter(16, 250, fs=rate_hz, output="sos"), samples))
 

@@ -1,6 +1,6 @@
 import pytest
 
-from speechleak.learning.analyses import as_codes
+from speechleak.learning.analyses import as_codes, as_numbers
 from speechleak.learning.front_end import FrontEnd
 from speechleak.obfuscations.channel import Channel
 from speechleak.obfuscations.pipeline import Obfuscation
@@ -33,7 +33,7 @@ def test_some_view_gives_back_what_a_method_does_not_hide(voices, spec):
     [
         ("smooth:250", "SpectrogramAnalysis", True), ("resample:800", "OwnRateAnalysis", True),
         ("shred:100", "MelAnalysis", False), ("shred:100+smooth:125", "SpectrogramAnalysis", False),
-        ("canaries:noise", "MelAnalysis", False),
+        ("canaries:noise", "MelAnalysis", False), ("canaries:ultrasonic", "OwnRateAnalysis", True),
     ],
 )  # fmt: skip
 def test_the_plainest_view_stands_where_no_other_gains(voices, spec, analysis, aligned):
@@ -44,6 +44,10 @@ def test_the_plainest_view_stands_where_no_other_gains(voices, spec, analysis, a
 
 def test_a_codecs_codes_are_read_as_such_even_where_no_view_predicts_the_speech(voices):
     assert fitted(voices, "shred:100+probes:codes").view.analysis.transform is as_codes
+
+
+def test_one_rounded_level_is_read_as_a_number_since_codes_would_be_learnt_by_heart(voices):
+    assert fitted(voices, "methods:rounded_level").view.analysis.transform is as_numbers
 
 
 def test_a_filter_is_undone_behind_a_shuffle(voices):

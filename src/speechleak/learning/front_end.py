@@ -90,19 +90,16 @@ class FrontEnd:
             lags.append(max(by_lag, key=by_lag.__getitem__))
             by_frame.append(by_lag[lags[-1]])
             orderless.append(score(_quantiles(found), quantiles))
-            if blur == 1 and by_frame[-1] > _PERFECT:
+            if perfect := blur == 1 and by_frame[-1] > _PERFECT:
                 break
-        # Behind a shuffle no view follows the speech frame by frame.
-        best = _best(by_frame, _MARGIN) if max(by_frame) > _FOLLOWS else _best(orderless, _ORDERLESS_MARGIN)
+        if perfect:
+            best = -1
+        elif max(by_frame) > _FOLLOWS:
+            best = _best(by_frame, _MARGIN)
+        else:  # Behind a shuffle no view follows the speech frame by frame.
+            best = _best(orderless, _ORDERLESS_MARGIN)
         layers, bands = views[best].analysis([views[best].restore(releases[0])], "cpu").values.shape[2:]
-        return cls(
-            kind,
-            views[best],
-            (layers, bands),
-            by_frame[best],
-            lags[best],
-            blur == 1 and by_frame[best] > _PERFECT,
-        )
+        return cls(kind, views[best], (layers, bands), by_frame[best], lags[best], perfect)
 
     @property
     def spectral(self) -> bool:

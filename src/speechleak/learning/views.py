@@ -29,7 +29,7 @@ from speechleak.restorers.linear.sample_map import SampleMap
 from speechleak.restorers.pairs import Pair, Replay, stretch, through
 from speechleak.restorers.value_map import ValueMap, rectified
 
-_MOST_CODEBOOKS, _MOST_CODES_A_SECOND = 64, 5000
+_MOST_CODEBOOKS, _MOST_CODES_A_SECOND, _SLOWEST_CODEC_HZ = 64, 5000, 10
 _HIGHEST_RATE_HZ = 400_000
 _SHORT_FILTER_S, _LONG_FILTER_S = 0.064, 8
 
@@ -111,8 +111,9 @@ def _analyses(releases: Sequence[Release], bands: int) -> Iterator[Analysis]:
     frames = [each for each in releases if isinstance(each, Features)]
     transforms = [analyses.as_numbers]
     if width <= _MOST_CODEBOOKS and width * first.rate_hz <= _MOST_CODES_A_SECOND:
-        # The first view stands where none predicts the speech, and whole numbers may well be codes.
-        transforms.insert(int((first.frames % 1).any()), analyses.as_codes)
+        # The first view stands where none predicts the speech, so it is this one for what a codec could give.
+        like_a_codec = first.rate_hz >= _SLOWEST_CODEC_HZ and not (first.frames % 1).any()
+        transforms.insert(0 if like_a_codec else 1, analyses.as_codes)
     yield from (analyses.FrameAnalysis(transform).fitted(frames) for transform in transforms)
 
 
