@@ -9,8 +9,9 @@ import soundfile
 from helpers import cli, manifest_rows, read_csv, verdict, write, write_csv
 
 import speechleak
-from speechleak import SpeechleakError, Study
+from speechleak import Speech, SpeechleakError, Study
 from speechleak.auditing.planning.plan import Plan
+from speechleak.obfuscations.pipeline import Obfuscation
 
 DNN = {"attacker": "mfcc-dnn", "modality": "recorded"}
 
@@ -106,7 +107,13 @@ def test_channels_in_opposite_phase_do_not_cancel(speech):
 def test_a_users_shuffle_is_reassembled(small_corpus, form):
     spec = "canaries:shuffled"
     if form == "folder":
-        cli("obfuscate", spec, small_corpus, "released")
+        rng = np.random.default_rng(0)
+        for path in sorted(small_corpus.glob("*/*.wav")):
+            speech = Speech(speechleak.read_release(path).samples)
+            write(
+                Path("released", path.relative_to(small_corpus)),
+                Obfuscation.parse(spec).release(speech, rng).samples,
+            )
         spec = "folder:released"
     audit = speechleak.audit(
         corpus=small_corpus, obfuscation=spec, attacker="unshred+probes:Echo", modality="recorded"
