@@ -32,7 +32,7 @@ def decode(path: Path, wav_end: int | None) -> Iterator[Waveform]:
         _PLAIN_WAV if wav_end else {}
     )
     try:
-        with av.open(address, container_options=options, metadata_errors="ignore") as container:
+        with av.open(address, container_options=options) as container:
             yield from _at_recorded_rate(
                 path, container, _decoded(path, container, checks_length=not wav_end)
             )
