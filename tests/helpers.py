@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 
@@ -26,6 +27,10 @@ def write(path, samples, rate=16000, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, samples, rate, **options)
     return path
+
+
+def tone(hz, seconds=1, rate=16000):
+    return (0.5 * np.sin(2 * np.pi * hz * np.arange(seconds * rate) / rate)).astype(np.float32)
 
 
 def manifest_rows(folder):

@@ -2,6 +2,7 @@ import librosa
 import numpy as np
 import pytest
 import scipy.signal
+from helpers import tone
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,12 +16,10 @@ from speechleak.obfuscations.resample import Resample
 STREAMED = [
     "smooth:125", "melbands:6", "resample:800", "resample:500,filter=hann", "resample:320,filter=none",
     "shred:100,scope=0.5s", "reverse:70", "drop:keep=30,every=110", "mcadams:0.8",
-    "resample:800+shred:50,scope=1s",
+    "resample:800+shred:50,scope=1s", "thirdoctave:125", "thirdoctave:1000", "cepstrum:5", "lowpass:300",
+    "bandstop:300-3000", "reverse:pauses", "mute", "mute,margin=700,cut=yes,threshold=0.99",
+    "smooth:125+melbands:29", "melbands:29+smooth:125",
 ]  # fmt: skip
-
-
-def tone(hz, seconds=1, rate=16000):
-    return (0.5 * np.sin(2 * np.pi * hz * np.arange(seconds * rate) / rate)).astype(np.float32)
 
 
 def test_they_match_the_authors_code_and_torchaudio(data):
@@ -120,7 +119,7 @@ def test_a_stream_gives_the_same_release_however_it_is_cut(speech, spec):
     assert np.array_equal(release(np.split(long, cuts)), whole)
 
 
-@pytest.mark.parametrize("spec", [*STREAMED, "shred:100", "my_methods:ring"])
+@pytest.mark.parametrize("spec", [*STREAMED, "shred:100", "splice", "my_methods:ring"])
 def test_every_channel_is_treated_alike_with_one_shuffle(speech, spec):
     both = values(obfuscate(spec, np.stack([speech, speech], axis=1), 16000))
     assert both.shape[1] == 2
@@ -150,6 +149,9 @@ def test_specs_have_one_spelling(typed, written):
         ("smooth:125msec", "unit"), ("smooth:0.25", "mean 250"), ("resample:8", "8000"), ("shred:0", "range"),
         ("smooth", "needs a value"), ("smooth:12,5", "decimal point"), ("smooth:125+shred:100", "last"),
         ("shred:100,scope=5", "unit"), ("smooth:nan", "not a number"), ("run:sox {in}", "{out}"),
+        ("bandstop:8000-300", "lower and upper"), ("lowpass:8", "hertz"), ("reverse:pause", "'pauses'"),
+        ("thirdoctave:0.125", "mean 125"), ("mute,threshold=50", "probability"),
+        ("cepstrum:5+melbands:3", "last"),
     ],
 )  # fmt: skip
 def test_a_mistyped_spec_is_questioned(spec, hint):

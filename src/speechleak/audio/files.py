@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from speechleak.audio import level_tables
 from speechleak.audio.decoding import read_chunks
 from speechleak.audio.npz import read_npz
 from speechleak.audio.releases import Release, Waveform, join, mixed_down, with_values
@@ -22,6 +23,10 @@ Span = tuple[float, float | None]
 
 def is_recording(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES
+
+
+def holds_frames(path: Path) -> bool:
+    return path.suffix.lower() in (".npz", *level_tables.SUFFIXES)
 
 
 def recordings_in(folder: Path) -> list[Path]:
@@ -81,9 +86,11 @@ def read_span(path: Path, span: Span = (0, None), longest_s: float = 1e9) -> Wav
 def read_release(path: Path | str) -> Release:
     """A release as `speechleak obfuscate` wrote it. Audio is mixed down to one channel."""
     path = Path(path)
-    return mixed_down(read_npz(path) if path.suffix.lower() == ".npz" else read_span(path))
+    return mixed_down(read_whole(path) if holds_frames(path) else read_span(path))
 
 
 def read_whole(path: Path) -> Release:
     """With all its channels. Audio may be empty, as a method may release nothing."""
-    return read_npz(path) if path.suffix.lower() == ".npz" else join(read_chunks(path))
+    if path.suffix.lower() in level_tables.SUFFIXES:
+        return level_tables.read_levels(path)
+    return read_npz(path) if holds_frames(path) else join(read_chunks(path))

@@ -11,6 +11,7 @@ from speechleak.base.errors import SpeechleakError
 QUIETEST_PEAK = 2**-10
 SLIGHT_OVERSHOOT = 1.5
 """A lossy codec or a filter can take loud audio this far beyond full scale."""
+_FULL_SCALE = 2**15
 
 
 def peak(samples: Array) -> float:
@@ -22,6 +23,10 @@ def gain_into_range(highest: float) -> float:
     if not highest or QUIETEST_PEAK <= highest <= 1:
         return 1
     return 2.0 ** min(100, -math.ceil(math.log2(highest)) - 1)
+
+
+def in_16_bits(samples: Array) -> Array:
+    return np.rint(samples * _FULL_SCALE).clip(-_FULL_SCALE, _FULL_SCALE - 1) / _FULL_SCALE
 
 
 def as_array(numbers: Any) -> Array:

@@ -100,9 +100,16 @@ def mel_filters(bands: int, bins: int = BINS, top_hz: float = RATE_HZ / 2) -> Ar
     return (triangles * 2 / (high - low)).astype(np.float32)
 
 
+def band_shares(edges: Array, bins: int) -> Array:
+    """Bins × bands: how much of each bin lies between each two edges, which count bins."""
+    centres = np.arange(bins)[:, None]
+    shares = np.minimum(centres + 0.5, edges[1:]) - np.maximum(centres - 0.5, edges[:-1])
+    return shares.clip(0).astype(np.float32)
+
+
 def bin_power(spectrogram: Spectrogram) -> Array:
     """The release as 257 FFT bins; mel bands are spread over the bins that they cover."""
-    bands = spectrogram.power.shape[1]
+    bands = spectrogram.power.shape[-1]
     if bands == BINS:
         return spectrogram.power
     filters = mel_filters(bands)

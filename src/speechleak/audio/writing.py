@@ -1,12 +1,13 @@
 """Writing releases."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import soundfile
 
 from speechleak.audio.decoding import libsndfile_name, read_chunks
+from speechleak.audio.level_tables import write_levels
 from speechleak.audio.levels import SLIGHT_OVERSHOOT, peak
 from speechleak.audio.npz import write_npz
 from speechleak.audio.releases import Features, Release, Waveform, values
@@ -21,13 +22,15 @@ _FAINTEST_IN_24_BITS = 2**-18
 
 
 def release_suffix(release: Release, preferred: str) -> str:
-    """Frames need `.npz`. Audio keeps its container, unless a codec would alter the release."""
+    """Frames need `.npz` or `.csv`. Audio keeps its container, unless a codec would alter the release."""
     if isinstance(release, Features):
-        return ".npz"
+        return preferred if preferred.lower() == ".csv" else ".npz"
     return preferred if preferred.lower() in _LOSSLESS else ".wav"
 
 
-def write_release(path: Path, pieces: Iterable[Release], spec: str = "none") -> None:
+def write_release(
+    path: Path, pieces: Iterable[Release], spec: str = "none", bands: Sequence[str] = ()
+) -> None:
     """Write pieces as they come. The file has no tags, and appears only once it is whole."""
     remaining = iter(pieces)
     first = next(remaining)
@@ -36,6 +39,9 @@ def write_release(path: Path, pieces: Iterable[Release], spec: str = "none") -> 
         kind = "frames, not audio" if isinstance(first, Features) else "audio, which needs a lossless file"
         raise SpeechleakError(f"The release of {spec} is {kind}. Write it to {path.with_suffix(suffix)}.")
     with replacing(path) as draft:
+        if path.suffix.lower() == ".csv":
+            write_levels(draft, itertools.chain([first], remaining), bands)
+            return
         if isinstance(first, Features):
             write_npz(draft, itertools.chain([first], remaining), spec)
             return

@@ -108,7 +108,9 @@ def _compared(obfuscation: Obfuscation, chunks: Iterator[Release], context: Cont
 
     yield from summed("after", obfuscation.stream(summed("before", chunks), context))
     if checksums["before"] == checksums["after"]:
-        raise SpeechleakError(f"{obfuscation} leaves this audio as it is, so nothing is hidden.")
+        if not any(method.passes_other_sound for method in obfuscation.methods):
+            raise SpeechleakError(f"{obfuscation} leaves this audio as it is, so nothing is hidden.")
+        notify("No speech was detected in a recording, so it is released as it is.")
     if sounding == {"before"} and obfuscation.runs_code:
         first_sounding_release(str(obfuscation), lambda sound: obfuscation.release(sound, context.rng), ())
         notify("A release is silent.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from speechleak.audio.files import is_recording, read_whole
+from speechleak.audio.files import holds_frames, is_recording, read_whole
 from speechleak.audio.releases import Release, Waveform
 from speechleak.base.errors import BadAudioError, SpeechleakError
 from speechleak.base.seeds import fingerprint
@@ -33,7 +33,7 @@ class Folder(Method):
             raise SpeechleakError(f"There is no folder {self.folder}.")
         found: dict[PurePosixPath, Path] = {}
         for path in visible_files(self.folder):
-            if is_recording(path) or path.suffix.lower() == ".npz":
+            if is_recording(path) or (holds_frames(path) and path.stem != "manifest"):
                 other = found.setdefault(
                     PurePosixPath(path.relative_to(self.folder).with_suffix("").as_posix()), path
                 )

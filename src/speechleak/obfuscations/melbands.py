@@ -3,30 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from speechleak.audio.releases import Release, Spectrogram, Waveform
-from speechleak.audio.spectra import FRAME_RATE_HZ, mel_filters, paired
+from speechleak.audio.releases import Spectrogram, with_values
+from speechleak.audio.spectra import bin_power, mel_filters
 from speechleak.base.errors import SpeechleakError
-from speechleak.obfuscations.method import Context, Method
-from speechleak.obfuscations.streaming import spectrum_pieces
+from speechleak.obfuscations.method import Context
+from speechleak.obfuscations.spectral import SpectralMethod
 
 MOST_BANDS = 128
 
 
 @dataclass(frozen=True)
-class MelBands(Method):
+class MelBands(SpectralMethod):
     """Every frame of the spectrogram, reduced to a few mel bands."""
 
     bands: int
 
     name = "melbands"
-    gives_audio = False
-    keeps_time = True
-    always_changes = True
 
     def __post_init__(self) -> None:
         if not 1 <= self.bands <= MOST_BANDS:
             raise SpeechleakError(f"Choose 1 to {MOST_BANDS} bands.")
 
-    def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
-        for parts in spectrum_pieces(chunks, 1):
-            yield Spectrogram(paired(parts) @ mel_filters(self.bands), FRAME_RATE_HZ)
+    def of_spectrogram(self, pieces: Iterator[Spectrogram], context: Context) -> Iterator[Spectrogram]:
+        return (with_values(piece, bin_power(piece) @ mel_filters(self.bands)) for piece in pieces)

@@ -49,8 +49,12 @@ class Method:
     runs_code: ClassVar[bool] = False
     needs_range: ClassVar[bool] = False
     """It may clip audio beyond ±1, or round very quiet audio away."""
+    passes_other_sound: ClassVar[bool] = False
+    """It is meant to leave a recording without speech as it is."""
     keeps_all_frequencies: ClassVar[bool] = False
     """It only moves or silences samples, at any rate."""
+    bands_named: ClassVar[tuple[str, ...]] = ()
+    """Headings for its frames' values in a table."""
 
     def works_at(self, rate_hz: int) -> bool:
         """Whether it does at this rate what it does at 16 kHz, where it is audited."""

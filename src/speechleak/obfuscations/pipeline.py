@@ -3,30 +3,63 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain, pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from speechleak.audio.releases import RATE_HZ, Features, Release, Waveform, join, values, with_values
+from speechleak.audio.releases import (
+    RATE_HZ,
+    Features,
+    Release,
+    Spectrogram,
+    Waveform,
+    join,
+    values,
+    with_values,
+)
 from speechleak.base import specs
 from speechleak.base.errors import SpeechleakError, unknown
 from speechleak.base.plugins import Plugin
 from speechleak.base.seeds import fingerprint
 from speechleak.corpora.trials import Speech
+from speechleak.obfuscations.bandstop import BandStop
+from speechleak.obfuscations.cepstrum import Cepstrum
 from speechleak.obfuscations.drop import Drop
 from speechleak.obfuscations.folder import Folder
 from speechleak.obfuscations.function import Function
+from speechleak.obfuscations.lowpass import LowPass
 from speechleak.obfuscations.mcadams import McAdams
 from speechleak.obfuscations.melbands import MelBands
 from speechleak.obfuscations.method import Context, Method
+from speechleak.obfuscations.mute import Mute
 from speechleak.obfuscations.program import Program
 from speechleak.obfuscations.resample import Resample
 from speechleak.obfuscations.reverse import Reverse
 from speechleak.obfuscations.shred import Shred
 from speechleak.obfuscations.smooth import Smooth
+from speechleak.obfuscations.spectral import SpectralMethod
+from speechleak.obfuscations.splice import Splice
+from speechleak.obfuscations.thirdoctave import ThirdOctave
 
 METHODS: dict[str, type[Method]] = {
-    kind.name: kind for kind in (Smooth, Resample, Shred, MelBands, McAdams, Reverse, Drop)
+    kind.name: kind
+    for kind in (
+        Smooth,
+        Resample,
+        Shred,
+        MelBands,
+        McAdams,
+        Reverse,
+        Drop,
+        ThirdOctave,
+        Mute,
+        LowPass,
+        BandStop,
+        Cepstrum,
+        Splice,
+    )
 }
 CLEAN = "none"
 _built_in: dict[str, "Obfuscation"] = {}  # By spec. Parsing takes longer than smoothing a short clip.
@@ -47,9 +80,11 @@ class Obfuscation:
             return known
         try:
             methods = tuple(_parse(spec.strip()))
-            for method in methods[:-1]:
-                if not method.gives_audio:
-                    raise SpeechleakError(f"{method.name} gives a spectrogram, so it must come last.")
+            for before, after in pairwise(methods):
+                if not (before.gives_audio or _takes_spectrogram(before, after)):
+                    raise SpeechleakError(
+                        f"{after.name} cannot take the frames that {before.name} gives, so put that last."
+                    )
             if any(isinstance(method, Folder) for method in methods[1:]):
                 raise SpeechleakError(
                     "A folder stands for a recorder's whole output, so nothing can come before it."
@@ -106,7 +141,7 @@ class Obfuscation:
 
     def stream(self, chunks: Iterator[Release], context: Context) -> Iterator[Release]:
         for method in self.methods:
-            chunks = _not_empty(method.stream(_audio_only(chunks, method), context), method)
+            chunks = _not_empty(_applied(method, chunks, context), method)
         return chunks
 
     def release(self, speech: Speech, rng: np.random.Generator) -> Release:
@@ -118,11 +153,21 @@ class Obfuscation:
         return release
 
 
-def _audio_only(chunks: Iterator[Release], method: Method) -> Iterator[Waveform]:
-    for chunk in chunks:
-        if not isinstance(chunk, Waveform):
-            raise SpeechleakError(f"{method.describe()} needs audio, but the step before it gives frames.")
-        yield chunk
+def _takes_spectrogram(before: Method, after: Method) -> bool:
+    return (
+        isinstance(before, SpectralMethod) and before.gives_spectrogram and isinstance(after, SpectralMethod)
+    )
+
+
+def _applied(method: Method, chunks: Iterator[Release], context: Context) -> Iterator[Release]:
+    first = next(chunks)
+    pieces: Iterator[Any] = chain([first], chunks)
+    if isinstance(first, Waveform):
+        yield from method.stream(pieces, context)
+    elif isinstance(first, Spectrogram) and isinstance(method, SpectralMethod):
+        yield from method.of_spectrogram(pieces, context)
+    else:
+        raise SpeechleakError(f"{method.describe()} needs audio, but the step before it gives frames.")
 
 
 def _not_empty(pieces: Iterator[Release], method: Method) -> Iterator[Release]:

@@ -118,7 +118,12 @@ def _write(
             target = target.with_suffix(release_suffix(first, target.suffix))
         if target.resolve() in taken:
             raise SpeechleakError(f"Its release would overwrite {target}. Rename one of them.")
-        write_release(target, itertools.chain([first], pieces), obfuscation.describe(full=True))
+        write_release(
+            target,
+            itertools.chain([first], pieces),
+            obfuscation.describe(full=True),
+            obfuscation.methods[-1].bands_named,
+        )
     except BadAudioError:
         raise
     except SpeechleakError as error:

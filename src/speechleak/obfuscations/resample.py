@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from speechleak.audio import spectra
+from speechleak.audio.levels import in_16_bits
 from speechleak.audio.releases import RATE_HZ, Array, Release, Waveform
 from speechleak.audio.resampling import resampled
 from speechleak.base.errors import SpeechleakError
@@ -19,7 +20,6 @@ from speechleak.obfuscations.streaming import Counted, overlapping
 LOWEST_HZ = 100
 _ZERO_CROSSINGS = 6
 _ROLL_OFF = 0.99
-_FULL_SCALE = 2**15
 _LARGEST_KERNEL = 2**24
 
 
@@ -51,8 +51,7 @@ class Resample(Method):
         chunks = itertools.chain([first], chunks)
         if self.rate_hz < first.rate_hz:
             for samples in self.unrounded(chunks):
-                steps = np.rint(samples * _FULL_SCALE).clip(-_FULL_SCALE, _FULL_SCALE - 1)
-                yield Waveform(steps / _FULL_SCALE, self.rate_hz)
+                yield Waveform(in_16_bits(samples), self.rate_hz)
         elif context.must_change:
             raise SpeechleakError(
                 f"{self.rate_hz} Hz is not below its rate of {first.rate_hz} Hz, so nothing is hidden."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -14,23 +15,34 @@ from speechleak.obfuscations.method import (
     in_samples,
     samples_of,
 )
+from speechleak.obfuscations.splice import cut_at_level
+
+_WINDOW_MS, _BELOW_DB = 2000, 6
 
 
 @dataclass(frozen=True)
 class Reverse(Method):
-    """Each block is reversed in place."""
+    """Each block is reversed in place.
 
-    block_ms: float
+    With `pauses`, windows of 2 s are cut where the level crosses 6 dB under their peak (arXiv 2507.08412).
+    """
+
+    block_ms: float | Literal["pauses"]
 
     name = "reverse"
     keeps_all_frequencies = True
 
     def __post_init__(self) -> None:
-        check_milliseconds(self.block_ms)
+        if self.block_ms != "pauses":
+            check_milliseconds(self.block_ms)
 
     def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
         first, pieces = samples_of(chunks)
-        block = in_samples(self.block_ms, first.rate_hz)
-        for samples in in_multiples(pieces, block):
-            blocks = [samples[start : start + block][::-1] for start in range(0, len(samples), block)]
-            yield with_values(first, np.concatenate(blocks))
+        size = in_samples(_WINDOW_MS if self.block_ms == "pauses" else self.block_ms, first.rate_hz)
+        for samples in in_multiples(pieces, size):
+            blocks = [samples[start : start + size] for start in range(0, len(samples), size)]
+            if self.block_ms == "pauses":
+                blocks = [
+                    piece for block in blocks for piece in cut_at_level(block, first.rate_hz, _BELOW_DB)
+                ]
+            yield with_values(first, np.concatenate([block[::-1] for block in blocks]))

@@ -9,14 +9,16 @@ import numpy as np
 
 from speechleak.audio.releases import Array, Release, Spectrogram, Waveform
 from speechleak.audio.spectra import FRAME_RATE_HZ, FRAMES_AT_ONCE, paired
-from speechleak.obfuscations.method import Context, Method, check_milliseconds
+from speechleak.base.errors import SpeechleakError
+from speechleak.obfuscations.method import Context, check_milliseconds
+from speechleak.obfuscations.spectral import SpectralMethod
 from speechleak.obfuscations.streaming import spectrum_pieces
 
 _HOP_MS = 1000 / FRAME_RATE_HZ
 
 
 @dataclass(frozen=True)
-class Smooth(Method):
+class Smooth(SpectralMethod):
     """`Y[t] = a·Y[t−1] + (1−a)·P[t]` with `a = exp(−1/s)` and `s = τ / hop`; frames 0, s, 2s, … are kept.
 
     From the code of Pohlhausen et al. (ol-MEGA/ppca). Only the kept frames are ever computed here.
@@ -25,9 +27,6 @@ class Smooth(Method):
     tau_ms: float
 
     name = "smooth"
-    gives_audio = False
-    keeps_time = True
-    always_changes = True
 
     def __post_init__(self) -> None:
         check_milliseconds(self.tau_ms, _HOP_MS)
@@ -45,6 +44,21 @@ class Smooth(Method):
             kept = decay[: len(fresh), : len(fresh)].dot(fresh)
             previous = kept[-1]
             yield Spectrogram(paired(kept.reshape(-1, *parts.shape[1:])), FRAME_RATE_HZ / step, memory)
+
+    def of_spectrogram(self, pieces: Iterator[Spectrogram], context: Context) -> Iterator[Release]:
+        from scipy.signal import lfilter  # Slow to import.
+
+        state, position = None, 0
+        for piece in pieces:
+            if piece.rate_hz != FRAME_RATE_HZ or piece.memory:
+                raise SpeechleakError("This spectrogram is smoothed already. Smooth it once, for longer.")
+            step, a = round(self.tau_ms / _HOP_MS), math.exp(-_HOP_MS / self.tau_ms)
+            state = np.zeros_like(piece.power[:1]) if state is None else state
+            smoothed, state = lfilter([1 - a], [1, -a], piece.power, axis=0, zi=state)
+            yield Spectrogram(
+                smoothed[-position % step :: step].astype(np.float32), FRAME_RATE_HZ / step, a**step
+            )
+            position += len(smoothed)
 
 
 @lru_cache(maxsize=16)
