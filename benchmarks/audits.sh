@@ -11,15 +11,16 @@ shred=(--obfuscation=shred:{500,200,100})
 word_attackers=(--attacker={mfcc-dnn,convnet,unshred+convnet})
 recognisers=(--attacker={asr,asr-tuned,unshred+asr,unshred+asr-tuned})
 bounded=(--modality recorded --attacker convnet --obfuscation={smooth:250,smooth:500,resample:800,resample:320})
+fused=(--modality recorded --attacker={mfcc-dnn,convnet,fused})
+four=(--obfuscation={smooth:125,smooth:250,resample:800})
 pin=chain:200,length=4
 
 case $1 in
   gsc4) flags=(--corpus "$data/gsc4" --modality={recorded,$pin,$pin\,gap=room} "${word_attackers[@]}"
     "${smooth[@]}" "${steep[@]}" "${shred[@]}") ;;
-  fsdd) flags=(--corpus "$data/fsdd" --folds 3 --modality={recorded,chain:200} --attacker={mfcc-dnn,convnet}
-    "${smooth[@]}" "${steep[@]}" "${shred[@]}") ;;
-  an4) flags=(--corpus "$data/an4" --train-corpus "$data/fsdd+$data/gsc4" --attacker={convnet,unshred+convnet}
-    "${smooth[@]}" "${steep[@]}" "${shred[@]}") ;;
+  fsdd) flags=(--corpus "$data/fsdd" --folds 3 "${fused[@]}" "${four[@]}") ;;
+  an4) flags=(--corpus "$data/an4" --train-corpus={"$data/fsdd+$data/gsc4",none} --attacker convnet "${four[@]}") ;;
+  gsc4-hardest) flags=(--corpus "$data/gsc4" "${fused[@]}" --obfuscation={smooth:500,resample:500,resample:320}) ;;
   cross) flags=(--corpus="$data"/{gsc4,fsdd} --cross-corpus --attacker mfcc-dnn --modality={recorded,$pin}
     --obfuscation={smooth:250,resample:800,shred:100}) ;;
   canaries) flags=(--corpus "$data/gsc4" --modality={recorded,$pin} --attacker convnet
@@ -32,9 +33,16 @@ case $1 in
     --obfuscation=canaries:{looped_jammer,projected,scrambled,opposite_phase}) ;;
   few-speakers) for n in 2 4 8; do python benchmarks/subsets.py "$data/arabic-digits" audits/arabic-$n.csv speakers $n; done
     flags=(--corpus=audits/arabic-{2,4,8}.csv "${bounded[@]}") ;;
-  words) python benchmarks/cut_words.py "$data/librispeech/train-clean-5" audits/words.csv
-    flags=(--corpus audits/words.csv --words that,with,was,his,had,for --folds 2 --modality recorded
-    --attacker={mfcc-dnn,convnet} --obfuscation={smooth:250,resample:800}) ;;
+  words) python benchmarks/cut_words.py "$data/librispeech/dev-clean" audits/words.csv
+    flags=(--corpus audits/words.csv --train-corpus none "${fused[@]}" --obfuscation smooth:125) ;;
+  arabic-none) flags=(--corpus "$data/arabic-digits" --train-corpus none --language ar "${fused[@]}" --obfuscation none) ;;
+  arabic-4) python benchmarks/subsets.py "$data/arabic-digits" audits/arabic-4.csv speakers 4
+    flags=(--corpus audits/arabic-4.csv "${fused[@]}" --obfuscation={smooth:250,resample:800}) ;;
+  ingredients | extra-speech) python benchmarks/subsets.py "$data/arabic-digits" audits/arabic-4.csv speakers 4
+    flags=(--corpus audits/arabic-4.csv --language ar --modality recorded --attacker convnet
+    --obfuscation={resample:800,my_methods:ring+resample:800})
+    if [ "$1" = extra-speech ]; then flags+=(--extra-speech "$data/librispeech/train-clean-5")
+    else flags+=(--attacker=convnet,without={pretraining+conversion+synthesis,conversion+synthesis,synthesis}); fi ;;
   codec) flags=(--corpus "$data/gsc4" --modality={recorded,$pin} --attacker={convnet,asr} --effort quick
     --obfuscation 'run:ffmpeg -i {in} -c:a libopus -b:a 6k {out}.opus') ;;
   utility) flags=(--corpus "$data/gsc4" --modality={recorded,$pin} "${word_attackers[@]}" --max-leak 20

@@ -1,5 +1,6 @@
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,9 @@ from speechleak.corpora.survey import survey
 from speechleak.metrics.vocabulary import Vocabulary
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Each core already has a process of tests.
+# Only the tests that ask for the synthesiser wait for it.
+VOICE_FILES = os.environ.setdefault("SPEECHLEAK_TEST_VOICES", os.environ.get("SPEECHLEAK_VOICES", ""))
+os.environ["SPEECHLEAK_VOICES"] = str(ROOT / "tests")
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -45,14 +49,22 @@ def data():
 
 @pytest.fixture(scope="session")
 def voices(_own_cache):
-    """The built-in utterances."""
-    return survey(open_corpus("builtin").saying(Vocabulary()))[0].utterances
+    """The built-in utterances, by speakers v00 to v54."""
+    said = survey(open_corpus("builtin").saying(Vocabulary()))[0].utterances
+    return tuple(replace(u, speaker=f"v{number // 20:02}") for number, u in enumerate(said))
+
+
+@pytest.fixture
+def synthesiser(monkeypatch):
+    if not VOICE_FILES:
+        pytest.skip("SPEECHLEAK_VOICES does not name the folder of Kokoro's voices")
+    monkeypatch.setenv("SPEECHLEAK_VOICES", VOICE_FILES)
 
 
 @pytest.fixture(scope="session")
 def speech(voices):
     """A few seconds of connected digits."""
-    return np.concatenate([u.samples() for u in voices if u.speaker == "piper-ljspeech-100"][::4])
+    return np.concatenate([u.samples() for u in voices if u.speaker == "v01"][::3])
 
 
 @pytest.fixture(scope="session")
@@ -61,8 +73,8 @@ def small_corpus(voices, tmp_path_factory):
     folder = tmp_path_factory.mktemp("corpora") / "small"
     speakers = sorted({u.speaker for u in voices})[::2]
     for number, utterance in enumerate(voices):
-        if utterance.speaker in speakers and utterance.text in WORDS and number % 3 < 2:
-            write(folder / utterance.text / f"{utterance.speaker}_{number % 3}.wav", utterance.samples())
+        if utterance.speaker in speakers and utterance.text in WORDS:
+            write(folder / utterance.text / f"{utterance.speaker}_{number % 2}.wav", utterance.samples())
     return folder
 
 

@@ -1,4 +1,4 @@
-"""More methods whose right treatment is known. None but those at the end hides anything."""
+"""More methods whose right treatment is known. Most hide nothing."""
 
 import base64
 import zlib
@@ -105,3 +105,9 @@ def rounded_low_pass(samples, rate_hz, rng):
 
 def own_randomness(samples, rate_hz, rng):
     return np.random.default_rng().normal(0, 0.1, len(samples))
+
+
+def above_16_khz(samples, rate_hz, rng):
+    """With nothing at all left below, where a resampler would leave faint images."""
+    spectrum = np.fft.rfft(samples)
+    return Waveform(np.fft.irfft(np.pad(spectrum, (2 * len(spectrum), 0))), 3 * rate_hz)

@@ -20,7 +20,7 @@ PAGES = sorted((ROOT / "docs").glob("*.md"))
 
 @pytest.fixture
 def readers_folder(small_corpus, speech, empty_cache, monkeypatch):
-    for path in small_corpus.glob("*/[fp]*_[01].wav"):
+    for path in small_corpus.glob("*/v[0-2]*.wav"):
         Path("my-corpus", path.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copy(path, Path("my-corpus", path.parent.name))
     write(Path("recording.wav"), speech)

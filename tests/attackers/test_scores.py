@@ -51,7 +51,7 @@ def test_scores_agree_with_candidates_and_are_probabilities(voices, spec, obfusc
 
 @pytest.mark.parametrize("model", [TINY_WHISPER, pytest.param(WAV2VEC2, marks=slow)])
 def test_a_free_transcript_is_scored_above_another_text(voices, model):
-    clear = [u for u in voices if u.speaker == "flite-rms-100"]
+    clear = [u for u in voices if u.speaker == "v01"]
     trial = make_trials(clear, Chain(150, 4), 0)[0]
     attacker = AttackerSpec.parse(f"asr,model={model},decode=open").build(briefing())
     intercepts = [Intercept(Waveform(trial.speech().samples, 16000), 4, trial.modality)]

@@ -39,7 +39,8 @@ def test_known_speakers_share_voices_but_no_recording(small_corpus):
 
 def test_the_same_speaker_or_audio_on_both_sides_is_refused(own_corpus):
     rows = [
-        row | {"split": "test" if "flite" in row["speaker"] else "train"} for row in manifest_rows(own_corpus)
+        row | {"split": "test" if "v20" <= row["speaker"] < "v40" else "train"}
+        for row in manifest_rows(own_corpus)
     ]
     tested = next(row for row in rows if row["split"] == "test")
     (own_corpus / "copy.wav").write_bytes((own_corpus / tested["path"]).read_bytes())

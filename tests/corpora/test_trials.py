@@ -35,7 +35,7 @@ def test_a_single_word_has_a_lead_in_a_tail_and_a_length_that_does_not_betray_it
 
 
 def test_a_speakers_trials_do_not_depend_on_the_others(voices):
-    alone = make_trials(voices[-30:], Chain(100, 4), seed=3)
+    alone = make_trials(voices[-20:], Chain(100, 4), seed=3)
     assert alone == [
         trial for trial in make_trials(voices, Chain(100, 4), seed=3) if trial.speaker == alone[0].speaker
     ]

@@ -79,7 +79,7 @@ def test_augmentation_alters_features_but_not_beyond_recognition(speech, front_e
     front_end = front_ends[kind]
     features = front_end.features(list(map(KINDS[kind], clips(speech, lengths))), "cpu")
     before = features.values.clone()
-    altered = augment_features(features, front_end, np.random.default_rng(seed))
+    altered = augment_features(features, front_end.view.analysis, np.random.default_rng(seed))
     assert torch.equal(features.values, before)
     np.testing.assert_allclose(altered.lengths, features.lengths, rtol=0.17, atol=1)
     assert not torch.equal(altered.rows()[0], features.rows()[0])
@@ -92,7 +92,9 @@ def test_features_stay_on_the_models_device(speech, front_ends, kind):
     """Like a GPU, the device `meta` refuses to mix with the host's tensors; and every machine has it."""
     releases = list(map(KINDS[kind], clips(speech, [900, 9000])))
     front_end = front_ends[kind]
-    features = augment_features(front_end.features(releases, "meta"), front_end, np.random.default_rng(0))
+    features = augment_features(
+        front_end.features(releases, "meta"), front_end.view.analysis, np.random.default_rng(0)
+    )
     assert all(part.is_meta for part in features.padded())
 
 

@@ -33,7 +33,7 @@ def test_some_view_gives_back_what_a_method_does_not_hide(voices, spec):
     [
         ("smooth:250", "SpectrogramAnalysis", True), ("resample:800", "OwnRateAnalysis", True),
         ("shred:100", "MelAnalysis", False), ("shred:100+smooth:125", "SpectrogramAnalysis", False),
-        ("canaries:noise", "MelAnalysis", False), ("canaries:ultrasonic", "OwnRateAnalysis", True),
+        ("canaries:noise", "MelAnalysis", False), ("methods:above_16_khz", "OwnRateAnalysis", True),
     ],
 )  # fmt: skip
 def test_the_plainest_view_stands_where_no_other_gains(voices, spec, analysis, aligned):

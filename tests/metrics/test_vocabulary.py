@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import speechleak
 from speechleak.metrics.numbers import DIGITS, as_words
 from speechleak.metrics.vocabulary import Vocabulary
 
@@ -44,3 +45,20 @@ def test_a_spelled_number_reads_back_as_its_digits(number):
 
 def test_commas_between_thousands_end_no_number():
     assert Vocabulary.of("all").normalise("1,000 or 1,2") == ("one", "thousand", "or", "one", "two")
+
+
+@pytest.mark.parametrize(
+    ("language", "written", "said"),
+    [
+        ("de", "2684", "zwei sechs acht vier"), ("DE", "Sechsundzwanzig, 84.", "zwei sechs acht vier"),
+        ("fr", "quatre-vingt-douze 07", "neuf deux zéro sept"), ("fr", "quatre, vingt", "quatre deux zéro"),
+        ("ar", "٢٦", "اثنان ستة"), ("ja", "二六 八", "二 六 八"), ("pt_br", "61", "seis um"),
+    ],
+)  # fmt: skip
+def test_numerals_are_read_in_the_language(language, written, said):
+    assert speechleak.score([said], [written], language=language).wer.value == 0
+    assert speechleak.score([said], [said], language=language).drer.value == 0
+
+
+def test_read_speech_in_another_language_has_its_numbers_in_words():
+    assert speechleak.score(["mit sechsundzwanzig"], ["Mit 26"], words="all", language="de").wer.value == 0

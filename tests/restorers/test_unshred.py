@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 import speechleak
 from speechleak import SpeechleakError, Waveform, obfuscate, unshred
-from speechleak.corpora.sources import open_corpus
+from speechleak.corpora.sources import NO_CORPUS, open_corpus, synthetic_corpus
+from speechleak.metrics.vocabulary import Vocabulary
 from speechleak.restorers.unshred.tour import Candidates, best_order
 
 
@@ -62,7 +63,9 @@ def test_the_command_finds_the_block_length_and_keeps_the_channels(tmp_path, spe
     assert np.mean(joins_restored(clean, back, 16 * block_ms)) > 0.7
 
 
-def test_audio_that_is_not_shredded_has_no_block_length(speech):
+def test_audio_that_is_not_shredded_has_no_block_length():
+    # One natural string: clips that are strung together have real breaks.
+    speech = synthetic_corpus(NO_CORPUS, Vocabulary()).utterances[3].samples()
     with pytest.raises(SpeechleakError, match="--block"):
         unshred(Waveform(speech, 16000))
 
@@ -80,7 +83,7 @@ def test_memory_grows_with_the_blocks_not_their_pairs_and_the_limit_is_stated(sp
 
 @pytest.mark.slow
 def test_reassembly_gives_an_attacker_the_words_of_a_shredded_chain(small_corpus):
-    plain, reassembling = "convnet,steps=120", "unshred+convnet,steps=120"
+    plain, reassembling = "convnet,steps=40", "unshred+convnet,steps=40"
     audit = speechleak.audit(
         corpus=small_corpus,
         attacker=[plain, reassembling],

@@ -1,5 +1,6 @@
 """What `--effort` means, in training steps."""
 
+import math
 from collections.abc import Iterable
 
 from speechleak.attackers.interface import Effort
@@ -8,20 +9,27 @@ from speechleak.corpora.corpus import Utterance, by_speaker
 TUNING_SECONDS_A_STEP = 50
 
 # Steps for a corpus of 1,500 training words.
-_CONVNET = {"quick": 700, "standard": 2600, "thorough": 8000}
+_CONVNET = {"quick": 200, "standard": 1000, "thorough": 4000}
+_STEPS_AN_HOUR = 500
 # The most steps, and the most passes over the corpus.
 _TUNING = {"quick": (60, 2), "standard": (800, 4), "thorough": (3600, 16)}
 
 
 def variety(utterances: Iterable[Utterance]) -> int:
-    """Words to learn from. A speaker's hundredth clip teaches little more."""
-    return sum(min(sum(len(u.words) for u in said), 100) for said in by_speaker(utterances).values())
+    """Real words to learn from. A speaker's hundredth clip teaches little more."""
+    real = by_speaker(utterance for utterance in utterances if not utterance.synthetic)
+    return sum(min(sum(len(u.words) for u in said), 100) for said in real.values())
 
 
 def convnet_steps(effort: Effort, words: int) -> int:
     """They grow with the square root of the corpus's variety. Quick effort stays quick on any corpus."""
-    growth = min(max((words / 1500) ** 0.5, 0.3), 1 if effort == "quick" else 4)
+    growth = min(max((words / 1500) ** 0.5, 0.8), 1 if effort == "quick" else 4)
     return round(_CONVNET[effort] * growth)
+
+
+def extra_speech_steps(steps: int, hours: float) -> int:
+    """As many again, unless that would pass over the extra speech more than four times."""
+    return min(steps, math.ceil(hours * _STEPS_AN_HOUR))
 
 
 def tuning_steps(effort: Effort, steps_a_pass: int, clean: bool) -> int:

@@ -44,8 +44,10 @@ class Briefing:
     device: str = "cpu"
     key: str = ""
     """Stands for the training data, channel, effort, seed and code; names cached weights."""
-    built_in_voices_allowed: bool = False
-    """False if the built-in voices may be the ones under test."""
+    synthetic: tuple[Utterance, ...] = ()
+    """The sensitive words in synthetic voices, where few training speakers say them."""
+    extra_speech: tuple[Utterance, ...] = ()
+    """Transcribed speech of any other words."""
     progress: Callable[[float], None] = lambda share: None
     """Takes the share of training that is done."""
     remark: Callable[[str], None] = lambda sentence: None

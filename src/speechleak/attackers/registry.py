@@ -1,7 +1,7 @@
 """Attackers by name. What is known here needs no PyTorch, so a study is planned and checked at once."""
 
 import importlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import ClassVar, Literal, get_args
 
 from speechleak.attackers import effort as efforts
@@ -13,11 +13,13 @@ from speechleak.base.errors import SpeechleakError, unknown
 from speechleak.base.plugins import Plugin
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import file_stamp, visible_files
+from speechleak.metrics.languages import is_english
 from speechleak.obfuscations.pipeline import Obfuscation
 from speechleak.restorers.interface import NamedRestorer
 from speechleak.restorers.registry import RESTORERS
 
 _WORDS_AN_HOUR = 4500
+_INGREDIENTS = ("pretraining", "synthesis", "conversion")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,13 +39,25 @@ class Kind:
     """It has a `FrontEnd`, so it can be checked for blindness, and its failure can count."""
     fits_training_speech: ClassVar[bool] = False
     """It passes over its speech many times, so its leak there shows what more speech could give."""
+    brings_speech: ClassVar[bool] = False
+    """It learns from synthetic voices and extra speech too."""
+    fuses: ClassVar[bool] = False
+    """It runs no model, but combines the others' guesses."""
     uses_all_cores: ClassVar[bool] = False
     runs_code: ClassVar[bool] = False
 
     @property
-    def custom_steps(self) -> int:
-        """Training steps that were set by hand; 0 leaves them to the effort."""
-        return 0
+    def custom(self) -> bool:
+        """Its training was altered by hand, so it may be weaker than the effort says."""
+        return False
+
+    @property
+    def knows_speakers(self) -> bool:
+        """It starts from the weights that ship, which have heard some real speakers."""
+        return False
+
+    def in_language(self, language: str) -> "Kind":
+        return self
 
     @property
     def models(self) -> list[str]:
@@ -85,19 +99,36 @@ class SteppedKind(Kind):
             raise SpeechleakError("Steps cannot be negative.")
 
     @property
-    def custom_steps(self) -> int:
-        return self.steps
+    def custom(self) -> bool:
+        return bool(self.steps)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ConvNetKind(SteppedKind):
+    without: str = ""
+    """Ingredients to leave out, joined by `+`, to measure what they add."""
+
     name = "convnet"
     implementation = "convnet.attacker.ConvNet"
     has_front_end = True
     fits_training_speech = True
+    brings_speech = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in set(filter(None, self.without.split("+"))) - set(_INGREDIENTS):
+            raise unknown("ingredient", name, _INGREDIENTS)
+
+    @property
+    def custom(self) -> bool:
+        return bool(self.steps or self.without)
+
+    @property
+    def knows_speakers(self) -> bool:
+        return "pretraining" not in self.without
 
     def seconds(self, effort: Effort, train_hours: float, attacked_hours: float, nearly_clean: bool) -> float:
-        return 0.035 * (self.steps or efforts.convnet_steps(effort, round(train_hours * _WORDS_AN_HOUR)))
+        return 0.1 * (self.steps or efforts.convnet_steps(effort, round(train_hours * _WORDS_AN_HOUR)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +147,10 @@ class AsrKind(Kind):
     def models(self) -> list[str]:
         return [self.model]
 
+    def in_language(self, language: str) -> Kind:
+        multilingual = self.model == hub.DEFAULT_MODEL and not is_english(language)
+        return replace(self, model=hub.MULTILINGUAL_MODEL) if multilingual else self
+
     def seconds(self, effort: Effort, train_hours: float, attacked_hours: float, nearly_clean: bool) -> float:
         return attacked_hours * (500 if self.decode == "open" else 90)
 
@@ -132,6 +167,7 @@ class TunedAsrKind(SteppedKind, AsrKind):
     learns = True
     reads_any_frames = True
     has_front_end = True
+    brings_speech = True
 
     def seconds(self, effort: Effort, train_hours: float, attacked_hours: float, nearly_clean: bool) -> float:
         steps_a_pass = round(train_hours * 3600 / efforts.TUNING_SECONDS_A_STEP)
@@ -142,11 +178,18 @@ class TunedAsrKind(SteppedKind, AsrKind):
 
 
 @dataclass(frozen=True, kw_only=True)
+class FusedKind(Kind):
+    name = "fused"
+    fuses = True
+
+
+@dataclass(frozen=True, kw_only=True)
 class UsersKind(Kind):
     plugin: Plugin
 
     name = "your own"
     runs_code = True
+    brings_speech = True
     reads_sentences = True
 
     def describe(self, *, full: bool = False) -> str:
@@ -165,7 +208,9 @@ class UsersKind(Kind):
         return self.plugin.load()(briefing, **self.plugin.arguments)
 
 
-KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (MfccDnnKind, ConvNetKind, AsrKind, TunedAsrKind)}
+KINDS: dict[str, type[Kind]] = {
+    kind.name: kind for kind in (MfccDnnKind, ConvNetKind, AsrKind, TunedAsrKind, FusedKind)
+}
 
 
 @dataclass(frozen=True)
@@ -181,6 +226,8 @@ class AttackerSpec:
         own = rest if restorer else spec
         name, items = specs.split(own)
         try:
+            if restorer and name.lower() == FusedKind.name:
+                raise SpeechleakError("Put the restorer before the attackers that are fused.")
             if name.lower() in KINDS:
                 return cls(specs.build(KINDS[name.lower()], items), restorer)
             if plugin := Plugin.parse(own):

@@ -8,6 +8,7 @@ from speechleak.auditing.examples import write_examples
 from speechleak.auditing.planning.plan import Plan, versions
 from speechleak.auditing.planning.utility import utility_jobs
 from speechleak.auditing.results.audit import Audit
+from speechleak.auditing.results.fused_runs import NOTHING_TO_FUSE, fused_runs
 from speechleak.auditing.results.store import claimed, write_results, write_study
 from speechleak.auditing.running.execution import Progress, execute
 from speechleak.auditing.study import Study
@@ -26,10 +27,14 @@ def run_audit(study: Study, progress: Progress) -> Iterator[Audit]:
             write_study(folder, resolved, plan.notes)
         outcomes = execute([*plan.jobs, *measures], study, progress)
         progress(1, "Scoring")
+        runs, notes = {cell: run.filled(outcomes) for cell, run in plan.runs.items()}, plan.notes
+        if _fuses(plan.study):
+            runs |= (fused := fused_runs({cell: run.by_fold(outcomes) for cell, run in plan.runs.items()}))
+            notes += [NOTHING_TO_FUSE] * (_fuses(study) and not fused)
         audit = Audit(
-            {cell: run.filled(outcomes) for cell, run in plan.runs.items()},
+            runs,
             [resolved | {"devices": sorted({outcome["device"] for outcome in outcomes.values()})}],
-            plan.notes,
+            notes,
             plan.attributes,
             [job.result(outcomes) for job in measures],
             list(write_examples(plan, folder)) if folder else [],
@@ -39,3 +44,7 @@ def run_audit(study: Study, progress: Progress) -> Iterator[Audit]:
             write_study(folder, resolved, plan.notes)
             write_results(audit, folder)
         yield audit
+
+
+def _fuses(study: Study) -> bool:
+    return any(entry.spec.kind.fuses for entry in study.attacker or ())

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -19,8 +20,9 @@ from speechleak.attackers.registry import AttackerSpec
 from speechleak.base.errors import SpeechleakError, some, unknown
 from speechleak.base.storage import read_text
 from speechleak.corpora.conditions import LONGEST_REVERBERATION_S
-from speechleak.corpora.sources import BUILT_IN, pooled_sources
+from speechleak.corpora.sources import BUILT_IN, NO_CORPUS, pooled_sources
 from speechleak.corpora.trials import modality_name, parse_modality
+from speechleak.metrics.languages import ENGLISH, language_code
 from speechleak.obfuscations.pipeline import METHODS, Obfuscation
 
 STUDY_FORMAT = 1
@@ -37,7 +39,16 @@ _PLURALS = {
     "attackers": "attacker",
     "modalities": "modality",
 }
-_PATH_KEYS = ("corpus", "train_corpus", "noise", "room", "events", "activity_corpus", "activity_noise")
+_PATH_KEYS = (
+    "corpus",
+    "train_corpus",
+    "extra_speech",
+    "noise",
+    "room",
+    "events",
+    "activity_corpus",
+    "activity_noise",
+)
 
 
 def _text(value: object) -> object:
@@ -118,8 +129,10 @@ class Study(_Settings):
 
     corpus: SomeTexts = (BUILT_IN,)
     train_corpus: Texts = ()
+    extra_speech: Texts = ()
     cross_corpus: bool = False
     words: SomeTexts | None = None
+    language: Annotated[Text, AfterValidator(language_code)] | None = None
     obfuscation: SomeTexts = ("smooth:250", "resample:800", "shred:200")
     attacker: Annotated[tuple[Entry, ...], BeforeValidator(_several), Field(min_length=1)] | None = None
     modality: SomeTexts | None = None
@@ -160,7 +173,7 @@ class Study(_Settings):
     def _modalities(cls, specs: tuple[str, ...] | None) -> tuple[str, ...] | None:
         return specs and tuple(dict.fromkeys(modality_name(parse_modality(spec)) for spec in specs))
 
-    @field_validator("corpus", "train_corpus", "attacker", "snr", "room")
+    @field_validator("corpus", "train_corpus", "extra_speech", "attacker", "snr", "room")
     @classmethod
     def _once_each(cls, values: tuple[object, ...] | None) -> tuple[object, ...] | None:
         return values and tuple(dict.fromkeys(values))
@@ -172,6 +185,10 @@ class Study(_Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if NO_CORPUS in (*self.corpus, *self.extra_speech):
+            raise SpeechleakError(
+                f"Only --train-corpus can be '{NO_CORPUS}'. For a folder, write ./{NO_CORPUS}."
+            )
         if bool(self.noise) != bool(self.snr):
             raise SpeechleakError("--noise and --snr go together, as in --noise FOLDER --snr 10.")
         if self.max_leak is not None and self.max_leak < 1:
@@ -182,6 +199,10 @@ class Study(_Settings):
                     f"--room {room}: a reverberation time is 0 to {LONGEST_REVERBERATION_S} seconds."
                 )
         return self
+
+    @property
+    def spoken_language(self) -> str:
+        return self.language or ENGLISH
 
     @property
     def wants_utility(self) -> bool:
@@ -232,7 +253,7 @@ class Study(_Settings):
             parts = pooled_sources(source, folder)
             places = [folder / Path(part.replace("\\", "/")).expanduser() for part in parts]
             return "+".join(
-                str(place.resolve()) if place.exists() and part != BUILT_IN else part
+                str(place.resolve()) if place.exists() and part not in (BUILT_IN, NO_CORPUS) else part
                 for part, place in zip(parts, places, strict=True)
             )
 

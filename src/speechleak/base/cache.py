@@ -16,7 +16,8 @@ from speechleak.base.storage import file_digest, visible_files
 
 SECTIONS = {
     "downloads": "public corpora",
-    "audio": "decoded recordings",
+    "audio": "decoded recordings, and their converted voices",
+    "speech": "words that the synthesiser spoke",
     "features": "what slow obfuscations made of the trials",
     "models": "trained attackers and interrupted training",
     "jobs": "finished jobs",

@@ -74,7 +74,7 @@ def describe(name: str, settings: Any, *, full: bool = False) -> str:
         text = f"{value:.12g}" if isinstance(value, float) else str(value)
         if position == 0 and not field.kw_only:
             spec += f":{text}"
-        elif full or value != field.default:
+        elif (full and text) or value != field.default:
             separator = ":" if position == 0 and field.default is MISSING else ","
             spec += f"{separator}{_option_name(field.name)}={text}"
     return spec

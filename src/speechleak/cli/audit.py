@@ -5,7 +5,7 @@ import typer
 from typer import Option
 
 from speechleak.base.errors import SpeechleakError
-from speechleak.cli.options import Channel, Noise, Room, Seed, SkipBad, Snr, Words, given
+from speechleak.cli.options import Channel, Language, Noise, Room, Seed, SkipBad, Snr, Words, given
 
 Several = list[str] | None
 
@@ -21,12 +21,20 @@ def audit(
         Several, Option(metavar="PATH|NAME", help="What to test on. Default: synthetic voices.")
     ] = None,
     train_corpus: Annotated[
-        Several, Option(metavar="PATH|NAME", help="Train on this instead; A+B pools two.")
+        Several,
+        Option(
+            metavar="PATH|NAME",
+            help="Train on this instead; A+B pools two. With none, attackers use only what they bring.",
+        ),
+    ] = None,
+    extra_speech: Annotated[
+        Several, Option(metavar="PATH|NAME", help="Any transcribed speech, which attackers learn from too.")
     ] = None,
     cross_corpus: Annotated[
         bool, Option("--cross-corpus", help="Train on each corpus and test on all.")
     ] = False,
     words: Words = None,
+    language: Language = None,
     obfuscation: Annotated[
         Several,
         Option(
@@ -39,7 +47,7 @@ def audit(
         Several,
         Option(
             metavar="NAME",
-            help="mfcc-dnn, convnet, asr, asr-tuned or module:Class; unshred+NAME reassembles first.",
+            help="mfcc-dnn, convnet, asr, asr-tuned, fused or module:Class; unshred+NAME reassembles first.",
         ),
     ] = None,
     modality: Annotated[

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from speechleak.cli.options import Channel, Noise, Room, Seed, SkipBad, Snr, Words, given
+from speechleak.cli.options import Channel, Language, Noise, Room, Seed, SkipBad, Snr, Words, given
 
 app = typer.Typer(no_args_is_help=True, help="Look at, fetch or export a corpus.")
 Source = Annotated[
@@ -12,11 +12,18 @@ Source = Annotated[
 
 
 @app.command()
-def info(corpus: Source, words: Words = None, seed: Seed = None) -> None:
+def info(corpus: Source, words: Words = None, language: Language = None, seed: Seed = None) -> None:
     """Show speakers, words, hours and splits."""
     from speechleak.corpora.summary import summarise
+    from speechleak.metrics.languages import ENGLISH, language_code
 
-    print("\n".join(summarise(corpus, None if words is None else [words], seed or 0)))
+    print(
+        "\n".join(
+            summarise(
+                corpus, None if words is None else [words], seed or 0, language_code(language or ENGLISH)
+            )
+        )
+    )
 
 
 @app.command()
@@ -35,6 +42,7 @@ def export(
     out: Annotated[Path, typer.Argument(metavar="OUT", help="A new folder.")],
     modality: Annotated[list[str] | None, typer.Option(metavar="M", help="Default: recorded.")] = None,
     words: Words = None,
+    language: Language = None,
     noise: Noise = None,
     snr: Snr = None,
     room: Room = None,

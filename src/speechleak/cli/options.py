@@ -10,6 +10,9 @@ Words = Annotated[
         metavar="W,W,…", help="The sensitive words, or 'all'. Default: the digits; all for read speech."
     ),
 ]
+Language = Annotated[
+    str | None, typer.Option(metavar="CODE", help="What the words are spoken in, such as de. Default: en.")
+]
 Seed = Annotated[int | None, typer.Option(help="Fixes splits, trials and training. Default: 0.")]
 Channel = Annotated[int | None, typer.Option(help="Use this channel, counting from 1. Default: their mean.")]
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Leave out unusable recordings, and list them.")]

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from speechleak.cli.options import Language
+
 
 def score(
     reference: Annotated[
@@ -20,6 +22,7 @@ def score(
             "For read speech give 'all'.",
         ),
     ] = None,
+    language: Language = None,
 ) -> None:
     """WER, DRER and fuzzy DRER of any transcripts, in percent."""
     from speechleak.metrics import transcripts
@@ -27,5 +30,7 @@ def score(
 
     references, speakers = read_transcripts(reference)
     hypotheses, _ = read_transcripts(hypothesis, HYPOTHESIS_NAMES)
-    scores = transcripts.score(references, hypotheses, speakers=speakers, words=words)
+    scores = transcripts.score(
+        references, hypotheses, speakers=speakers, words=words, language=language or "en"
+    )
     print(json.dumps(scores.as_dict()) if as_json else scores)

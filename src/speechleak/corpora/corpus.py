@@ -14,8 +14,8 @@ from speechleak.audio.releases import RATE_HZ, Array, Waveform, mono, with_value
 from speechleak.audio.resampling import at_rate
 from speechleak.base.errors import BadAudioError, SpeechleakError
 from speechleak.base.seeds import fingerprint
-from speechleak.metrics.numbers import DIGITS
-from speechleak.metrics.vocabulary import Vocabulary, Words
+from speechleak.metrics.languages import ENGLISH
+from speechleak.metrics.vocabulary import Vocabulary, Words, digits_in
 
 SYNTHETIC_NOTE = (
     "The built-in voices are synthetic, so these figures only show how speechleak works. "
@@ -58,6 +58,11 @@ class Utterance:
     def id(self) -> str:
         return f"{self.name}@{self.start_s:g}" if self.start_s else self.name
 
+    @property
+    def synthetic(self) -> bool:
+        """The mark travels with exports, so that synthetic voices are never taken for real ones."""
+        return self.attributes.get("voice") == "synthetic"
+
     def samples(self) -> Array:
         """One channel at 16 kHz."""
         if self.sound.pack:
@@ -93,6 +98,7 @@ class Corpus:
     synthetic: bool = False
     problems: tuple[str, ...] = ()
     """A sentence for each entry that is unusable whatever its audio."""
+    language: str = ENGLISH
 
     @property
     def speakers(self) -> list[str]:
@@ -105,25 +111,26 @@ class Corpus:
 
     def is_read_speech(self) -> bool:
         """Sentences, of which digits are hardly a part."""
-        texts = self.spelled(Vocabulary())
+        known = Vocabulary(digits_in(self.language), language=self.language)
+        texts = self.spelled(known)
         words = [word for text in texts for word in text]
-        digits = sum(word in DIGITS for word in words)
+        digits = sum(word in known for word in words)
         return self.layout == "librispeech" or (
             len(words) > 3 * len(texts) and digits < _READ_SPEECH_DIGIT_SHARE * len(words)
         )
 
     def vocabulary(self, asked: Iterable[str] | None = None) -> Vocabulary:
         """The words asked for that occur here. By default the digits that do, or else all words."""
-        wanted = Vocabulary.of(asked)
+        wanted = Vocabulary.of(asked, language=self.language)
         if self.is_read_speech() and (asked is None or wanted.words is None):
-            return Vocabulary(None)
+            return replace(wanted, words=None)
         present = {word for text in self.spelled(wanted) for word in text}
         found = tuple(word for word in wanted.words or () if word in present)
         if wanted.words is None or (asked is None and not found):
-            return Vocabulary(tuple(sorted(present)))
+            return replace(wanted, words=tuple(sorted(present)))
         if not found:
             raise SpeechleakError(f"Nobody in {self.name} says any of: {', '.join(wanted.words)}.")
-        return Vocabulary(found)
+        return replace(wanted, words=found)
 
     def saying(self, vocabulary: Vocabulary) -> "Corpus":
         """Only the utterances with a sensitive word, each with its `words`."""

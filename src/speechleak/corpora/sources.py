@@ -1,18 +1,22 @@
 """From what a user names to a corpus."""
 
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
-from speechleak.base.errors import SpeechleakError, unknown
+from speechleak.base.errors import SpeechleakError, some, unknown
 from speechleak.corpora.corpus import Corpus
 from speechleak.corpora.downloads import DOWNLOADS, fetch
 from speechleak.corpora.layouts import manifest, read_folder
-from speechleak.metrics.speakers import speaker_key
+from speechleak.corpora.synthetic.catalogue import synthetic_folder
+from speechleak.corpora.synthetic.kokoro import SynthesiserMissingError
+from speechleak.metrics.languages import ENGLISH, is_english
+from speechleak.metrics.vocabulary import Vocabulary
 
 BUILT_IN = "builtin"
+NO_CORPUS = "none"
+"""As a training corpus, it stands for the synthetic speech that attackers bring."""
 NAMES = (BUILT_IN, *DOWNLOADS)
-_BUILT_IN_MANIFEST = Path(__file__).parent / "voices" / "manifest.csv"
 
 
 def is_download(source: str) -> bool:
@@ -25,13 +29,22 @@ def pooled_sources(source: str, folder: Path = Path()) -> tuple[str, ...]:
     return (source,) if (folder / source).exists() else tuple(part.strip() for part in source.split("+"))
 
 
-def open_corpus(source: str | Path) -> Corpus:
-    """A folder, a manifest or a known name. No audio is read yet."""
+def synthetic_corpus(source: str, vocabulary: Vocabulary) -> Corpus:
+    """`BUILT_IN` or `NO_CORPUS`, saying these words."""
+    if is_english(vocabulary.language) and not all(map(_is_latin, vocabulary.words or ())):
+        raise SynthesiserMissingError("the words are not English, and --language does not say what they are")
+    folder = synthetic_folder("built_in" if source == BUILT_IN else "attackers", vocabulary)
+    name = "builtin-synthetic" if source == BUILT_IN else source
+    return replace(open_corpus(folder / "manifest.csv", vocabulary.language), name=name, public=True)
+
+
+def open_corpus(source: str | Path, language: str = ENGLISH, words: Iterable[str] | None = None) -> Corpus:
+    """A folder, a manifest or a known name. No audio is read yet. The built-in voices say these words."""
     path = Path(source).expanduser().absolute()
     if source == BUILT_IN:
-        return replace(open_corpus(_BUILT_IN_MANIFEST), name="builtin-synthetic", public=True)
+        return spoken_or_refused(BUILT_IN, Vocabulary.of(words, language=language))
     if is_download(str(source)):
-        return replace(open_corpus(fetch(str(source))), name=str(source), public=True)
+        return replace(open_corpus(fetch(str(source)), language), name=str(source), public=True)
     if path.is_dir():
         layout, utterances = read_folder(path.resolve())
         name = path.resolve().name
@@ -40,22 +53,31 @@ def open_corpus(source: str | Path) -> Corpus:
         name = path.parent.resolve().name + ("" if path.stem == "manifest" else f"/{path.stem}")
     else:
         raise SpeechleakError(f"There is no file or folder {path}. {unknown('corpus', str(source), NAMES)}")
-    # The mark travels with exports of the built-in voices, so that they are never taken for real ones.
-    synthetic = any(utterance.attributes.get("voice") == "synthetic" for utterance in utterances)
+    synthetic = any(utterance.synthetic for utterance in utterances)
     problems = tuple(
         f"{u.path}{f' ({u.key})' * bool(u.key)} has no words in its transcript."
         for u in utterances
         if not u.text
     )
     return Corpus(
-        name, layout, tuple(u for u in utterances if u.text), synthetic=synthetic, problems=problems
+        name,
+        layout,
+        tuple(u for u in utterances if u.text),
+        synthetic=synthetic,
+        problems=problems,
+        language=language,
     )
 
 
-def has_built_in_speakers(corpus: Corpus) -> bool:
-    return not _built_in_speakers().isdisjoint(speaker_key(name) for name in corpus.speakers)
+def _is_latin(word: str) -> bool:
+    return all(letter < "\u0250" for letter in word)
 
 
-@cache
-def _built_in_speakers() -> set[str]:
-    return {path.stem for path in _BUILT_IN_MANIFEST.parent.glob("*.opus")}
+def spoken_or_refused(source: str, vocabulary: Vocabulary) -> Corpus:
+    try:
+        return synthetic_corpus(source, vocabulary)
+    except SynthesiserMissingError as error:
+        raise SpeechleakError(
+            f"For '{source}', synthetic voices must say {some(vocabulary.words or ())}, but {error}. "
+            "Mend that, or give recordings of these words."
+        ) from error

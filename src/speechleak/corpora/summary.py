@@ -12,8 +12,8 @@ from speechleak.corpora.survey import survey
 _MOST_WORDS = 40
 
 
-def summarise(source: str, words: Sequence[str] | None, seed: int) -> Iterator[str]:
-    whole = open_corpus(source)
+def summarise(source: str, words: Sequence[str] | None, seed: int, language: str) -> Iterator[str]:
+    whole = open_corpus(source, language, words)
     vocabulary = whole.vocabulary(words)
     corpus, problems = survey(whole.saying(vocabulary))
     said = Counter(word for spelled in whole.spelled(vocabulary) for word in spelled)

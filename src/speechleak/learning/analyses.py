@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
 
 from speechleak.audio import spectra
-from speechleak.audio.releases import RATE_HZ, Array, Features, Spectrogram, Waveform, mixed_down
+from speechleak.audio.releases import LOW_RATE_HZ, RATE_HZ, Array, Features, Spectrogram, Waveform, mixed_down
 from speechleak.audio.resampling import at_rate
 from speechleak.base.seeds import rng_for
 from speechleak.learning.batches import Batch
@@ -16,10 +17,10 @@ from speechleak.learning.batches import Batch
 FRAME_RATE_HZ = 50
 MEL_BANDS = 48
 RANGE_DB, WIDE_RANGE_DB = 70, 130
-_TOP = 3.5
+TOP = 3.5
 # Short windows show onsets and bursts; long ones resolve the one or two harmonics that are left.
 _OWN_RATE_WINDOWS_S = (0.02, 0.05, 0.12)
-_OWN_RATE_BANDS = 32
+_HARMONICS_HZ = 400  # Up to here, low rates get narrow and even bands.
 _CODE_FREQUENCIES = rng_for("codes").uniform(0, np.pi, 64)
 
 
@@ -40,7 +41,7 @@ class _Spectral(Analysis):
     def _levels(self, powers: Batch) -> Batch:
         """From 0 at the floor, which padding matches, up to 3.5 at the loudest point."""
         levels = powers.levels(self.range_db).values.clamp(max=self.range_db)
-        return powers.holding(levels / (self.range_db / _TOP))
+        return powers.holding(levels / (self.range_db / TOP))
 
 
 class MelAnalysis(_Spectral):
@@ -55,7 +56,7 @@ class MelAnalysis(_Spectral):
 
 
 class OwnRateAnalysis(_Spectral):
-    """Evenly spaced bands up to half the audio's own rate, under three windows."""
+    """Bands up to half the audio's own rate, under three windows."""
 
     reads_audio = True
 
@@ -63,12 +64,21 @@ class OwnRateAnalysis(_Spectral):
         rate_hz = releases[0].rate_hz
         samples = Batch.of([at_rate(mixed_down(each), rate_hz) for each in releases], device)
         sizes = [max(4, round(seconds * rate_hz)) for seconds in _OWN_RATE_WINDOWS_S]
-        bands = _OWN_RATE_BANDS * self.bands // MEL_BANDS
-        # A transform of 2 × bands points would cut long windows short, so finer bins are summed instead.
-        finer = -(-sizes[-1] // (2 * bands))
-        powers = [samples.power(size, rate_hz / FRAME_RATE_HZ, 2 * bands * finer) for size in sizes]
-        bins = torch.stack([power.values[..., :-1] for power in powers], dim=2)
-        return self._levels(powers[0].holding(bins.unflatten(-1, (bands, finer)).sum(dim=-1)))
+        fft = 1 << (sizes[-1] - 1).bit_length()
+        powers = [samples.power(size, rate_hz / FRAME_RATE_HZ, fft) for size in sizes]
+        bins = torch.stack([power.values for power in powers], dim=2)
+        return self._levels(powers[0].holding(bins @ _own_rate_bands(rate_hz, fft, self.bands).to(device)))
+
+
+@lru_cache(maxsize=256)
+def _own_rate_bands(rate_hz: int, fft: int, bands: int) -> torch.Tensor:
+    """Bins × bands. At all low rates a band has the same frequencies, so that one model serves them all."""
+    places = np.linspace(0, 1, bands + 1)
+    edges_hz = places * rate_hz / 2
+    if rate_hz <= LOW_RATE_HZ:
+        growing = _HARMONICS_HZ * (LOW_RATE_HZ / 2 / _HARMONICS_HZ) ** (3 * places - 2)
+        edges_hz = np.where(places <= 2 / 3, 1.5 * places * _HARMONICS_HZ, growing)
+    return torch.from_numpy(spectra.band_shares(edges_hz * fft / rate_hz, fft // 2 + 1))
 
 
 class SpectrogramAnalysis(_Spectral):

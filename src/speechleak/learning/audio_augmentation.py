@@ -1,18 +1,21 @@
 """Fresh variations of the attacker's own speech, before the device."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import scipy.fft
 import soxr
 
+from speechleak.audio.levels import peak
 from speechleak.audio.releases import RATE_HZ, Array
 from speechleak.base.seeds import rng_for
-from speechleak.corpora.conditions import scaled_noise
+from speechleak.corpora.conditions import reverberate, scaled_noise, simulated_room
 from speechleak.corpora.trials import Speech
 
 _SPEED = 0.1
 _RETIMED_SHARE, _NOISY_SHARE = 0.5, 0.15
+_ROOM_SHARE, _BACKGROUND_SHARE, _BASS_HZ = 0.25, 0.7, (20, 400)
 _NOISE_SAMPLES = 2**17
 _GRAIN = 320
 
@@ -35,6 +38,27 @@ def perturb_voice(speech: Speech, rng: np.random.Generator) -> Speech:
     samples = np.convolve(soxr.resample(speech.samples, RATE_HZ * speed, RATE_HZ, "QQ"), taps, "same")
     boundaries = speech.boundaries and tuple((start / speed, end / speed) for start, end in speech.boundaries)
     return Speech(samples / max(1, np.abs(samples).max()), boundaries)
+
+
+def perturb_surroundings(speech: Speech, rng: np.random.Generator) -> Speech:
+    """Another room, background and microphone, for speech that was not recorded as the tested speech was."""
+    from scipy.signal import lfilter  # Slow to import.
+
+    samples = speech.samples
+    if rng.random() < _ROOM_SHARE:
+        response = simulated_room(rng.uniform(0.1, 0.6), rng)
+        response[0] *= 10 ** rng.uniform(0, 0.9)  # The nearer the microphone, the stronger the direct sound.
+        samples = reverberate(samples, response)
+    if rng.random() < _BACKGROUND_SHARE:
+        samples = with_noise(samples, rng.uniform(10, 45), rng)
+    # Microphones differ most in the bass, and that is all that a low rate keeps.
+    zero, pole = np.exp(
+        -2 * np.pi * np.exp(rng.uniform(np.log(_BASS_HZ[0]), np.log(_BASS_HZ[1]), 2)) / RATE_HZ
+    )
+    samples = lfilter(*np.array([[1, -max(zero, pole**2)], [1, -pole]], np.float32), samples)
+    return replace(
+        speech, samples=samples * np.float32(10 ** -rng.uniform(0.1, 1.3) / max(peak(samples), 1e-9))
+    )
 
 
 def sometimes_noisy(samples: Array, rng: np.random.Generator) -> Array:

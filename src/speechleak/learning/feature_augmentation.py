@@ -4,27 +4,26 @@ import numpy as np
 import torch
 
 from speechleak.audio.releases import Array
-from speechleak.learning.analyses import OwnRateAnalysis
+from speechleak.learning.analyses import Analysis, OwnRateAnalysis
 from speechleak.learning.batches import Batch
-from speechleak.learning.front_end import FrontEnd
 
 _TEMPO = 0.15
 _NARROW_SHARE = 0.15
 
 
-def augment_features(features: Batch, front_end: FrontEnd, rng: np.random.Generator) -> Batch:
+def augment_features(features: Batch, analysis: Analysis, rng: np.random.Generator) -> Batch:
     """Another tempo, another microphone's colouring, and a few bands and frames blanked out."""
-    if front_end.reads_audio:  # A release of frames has a grid of its own, which stretching would blur.
+    if analysis.reads_audio:  # A release of frames has a grid of its own, which stretching would blur.
         tempos = np.exp(rng.uniform(-_TEMPO, _TEMPO, len(features.lengths)))
         features = features.retimed(tempos, np.ceil((features.lengths - 0.5) / tempos).astype(int))
     # Audio at a low rate has too little left to hide any of it.
-    low_rate = isinstance(front_end.view.analysis, OwnRateAnalysis)
-    if front_end.spectral:
+    low_rate = isinstance(analysis, OwnRateAnalysis)
+    if analysis.spectral:
         features = _filtered(features, rng, mild=low_rate)
     else:
         noise = features.tensor(rng.standard_normal(features.values.shape, np.float32))
         features = features.holding(features.values + 0.1 * noise)
-    return features if low_rate else _masked(features, 2 if front_end.reads_audio else 1, rng)
+    return features if low_rate else _masked(features, 2 if analysis.reads_audio else 1, rng)
 
 
 def _filtered(features: Batch, rng: np.random.Generator, *, mild: bool) -> Batch:

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+STRIDE = 2
+
 
 def within(lengths: Tensor, frames: int) -> Tensor:
     """Batch × frames × 1: true inside each sequence."""
@@ -34,11 +36,11 @@ class Block(nn.Module):
 class FrequencyConvolution(nn.Module):
     """Filters that slide along frequency, and so see a formant or harmonic alike in any voice."""
 
-    def __init__(self, layers: int, bands: int, width: int) -> None:
+    def __init__(self, layers: int, bands: int, width: int, filters: int) -> None:
         super().__init__()
         self.filters = nn.Sequential(
-            nn.Conv2d(2 * layers, 16, (4, 5), (Trunk.STRIDE, 2), (1, 2)), nn.ReLU(),
-            nn.Conv2d(16, 32, 3, (1, 2), 1), nn.ReLU(),
+            nn.Conv2d(2 * layers, filters, (4, 5), (STRIDE, 2), (1, 2)), nn.ReLU(),
+            nn.Conv2d(filters, 32, 3, (1, 2), 1), nn.ReLU(),
         )  # fmt: skip
         self.gather = nn.Linear(32 * -(-bands // 4), width)
 
@@ -53,27 +55,41 @@ class FrequencyConvolution(nn.Module):
         return 3 * self.gather(found.permute(0, 2, 3, 1).flatten(2))
 
 
-class Trunk(nn.Module):
+class Stem(nn.Module):
     """From a front end's features to one vector every 40 ms."""
 
-    STRIDE = 2
+    def __init__(self, layers: int, bands: int, width: int, *, spectral: bool, filters: int = 16) -> None:
+        super().__init__()
+        self.direct = nn.Linear(STRIDE * layers * bands, width)
+        self.sliding = FrequencyConvolution(layers, bands, width, filters) if spectral else None
 
+    def forward(self, features: Tensor) -> Tensor:
+        frames = self.direct(features.reshape(len(features), features.shape[1] // STRIDE, -1) - 1)
+        return frames + self.sliding(features) if self.sliding else frames
+
+
+class Blocks(nn.Module):
+    """Gives each of a stem's vectors its context."""
+
+    def __init__(self, width: int, dilations: Sequence[int]) -> None:
+        super().__init__()
+        self.blocks = nn.ModuleList(Block(width, dilation) for dilation in dilations)
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, frames: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """The vectors, and which of them lie inside their sequence. `lengths` are those of the features."""
+        inside = within(-(-lengths // STRIDE), frames.shape[1])
+        for block in self.blocks:
+            frames = block(frames, inside)
+        return self.norm(frames), inside
+
+
+class Trunk(nn.Module):
     def __init__(
         self, layers: int, bands: int, *, spectral: bool, width: int, dilations: Sequence[int]
     ) -> None:
         super().__init__()
-        self.direct = nn.Linear(self.STRIDE * layers * bands, width)
-        self.sliding = FrequencyConvolution(layers, bands, width) if spectral else None
-        self.blocks = nn.ModuleList(Block(width, dilation) for dilation in dilations)
-        self.norm = nn.LayerNorm(width)
+        self.stem, self.context = Stem(layers, bands, width, spectral=spectral), Blocks(width, dilations)
 
     def forward(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """The vectors, and which of them lie inside their sequence."""
-        batch, count = len(features), features.shape[1] // self.STRIDE
-        inside = within(-(-lengths // self.STRIDE), count)
-        frames = self.direct(features.reshape(batch, count, -1) - 1)
-        if self.sliding:
-            frames = frames + self.sliding(features)
-        for block in self.blocks:
-            frames = block(frames, inside)
-        return self.norm(frames), inside
+        return self.context(self.stem(features), lengths)

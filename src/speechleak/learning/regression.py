@@ -7,7 +7,7 @@ import numpy as np
 from speechleak.audio.releases import Array
 from speechleak.base.seeds import rng_for
 
-_MOST_INPUTS = 384
+_MOST_INPUTS, _MOST_FITTED = 384, 1100
 _PENALTIES = (1e-4, 1e-2, 0.3, 10)
 
 
@@ -21,12 +21,21 @@ def stacked(*sides: Sequence[Array]) -> list[Array]:
 
 def narrowed(frames: Array, most: int = _MOST_INPUTS) -> Array:
     """Very wide features under a fixed random projection, which keeps what follows quick."""
-    width = frames.shape[-1]
-    if width <= most:
-        return frames
-    return frames @ (
-        rng_for("projection").standard_normal((width, most), np.float32) / np.float32(width**0.5)
-    )
+    return frames if frames.shape[-1] <= most else frames @ _projection(frames.shape[-1], most)
+
+
+def _projection(width: int, most: int) -> Array:
+    return rng_for("projection").standard_normal((width, most), np.float32) / np.float32(width**0.5)
+
+
+def ridge(inputs: Array, targets: Array, penalty: float = 0.003) -> Array:
+    """Inputs × targets: the weights, for inputs and targets of mean 0."""
+    if inputs.shape[1] > _MOST_FITTED:
+        projection = _projection(inputs.shape[1], _MOST_FITTED)
+        return projection @ ridge(inputs @ projection, targets, penalty)
+    products = (inputs.T @ inputs).astype(float)
+    products[np.diag_indices_from(products)] += penalty * products.diagonal().mean() + 1e-9
+    return np.linalg.solve(products, inputs.T @ targets)
 
 
 def explained(inputs: Array, targets: Array, new_inputs: Array, new_targets: Array) -> float:

@@ -1,6 +1,6 @@
 """Training examples: words, chains and recordings, drawn from a model's own speakers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -16,6 +16,7 @@ from speechleak.obfuscations.channel import Channel
 
 AS_RECORDED = 0
 _CLIPS_TO_CHAIN_ALONE = 20
+_CONVERTED_SHARE = 0.65
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +28,18 @@ class Example:
 class Sampler:
     """Varies speed, timing and noise afresh each time, unless the releases were made beforehand."""
 
-    def __init__(self, utterances: Sequence[Utterance], channel: Channel) -> None:
-        self.utterances, self.channel = utterances, channel
+    def __init__(
+        self,
+        utterances: Sequence[Utterance],
+        channel: Channel,
+        voices: Mapping[str, Sequence[Utterance]] | None = None,
+    ) -> None:
+        """`voices` holds conversions of recordings, by the digest of each one's audio."""
+        self.utterances, self.channel, self._voices = utterances, channel, voices or {}
         single_words = [utterance for utterance in utterances if len(utterance.words) == 1]
         # A stray one-word sentence in read speech is no material for chains.
-        self.can_chain = len(single_words) > len(utterances) / 5 and not channel.recorded_only
+        enough = 0 if all(utterance.synthetic for utterance in utterances) else len(utterances) / 5
+        self.can_chain = len(single_words) > enough and not channel.recorded_only
         self._single_words, self._by_speaker = single_words, by_speaker(single_words)
 
     def example(self, length: int, rng: np.random.Generator, *, longest_s: float | None = None) -> Example:
@@ -45,7 +53,10 @@ class Sampler:
         said = [first, *(pool[index] for index in rng.integers(len(pool), size=length - 1))]
         speed = audio_augmentation.random_speed(rng)
         words = [
-            _levelled(audio_augmentation.perturb_speed(utterance.trimmed(), speed, rng), rng)
+            _levelled(
+                audio_augmentation.perturb_speed(self._in_any_voice(utterance, rng).trimmed(), speed, rng),
+                rng,
+            )
             for utterance in said
         ]
         pause_s = max(0, rng.uniform(-0.1, 0.35)) if rng.random() < 0.85 else rng.uniform(0.35, 0.6)
@@ -60,6 +71,8 @@ class Sampler:
         """With `longest_s`, a random excerpt; its words are then no longer the utterance's."""
         if self.channel.recorded_only:
             return Example(as_recorded(utterance), utterance.words)
+        whole_seconds = utterance.sound.length * (utterance.sound.length % RATE_HZ == 0)
+        utterance = self._in_any_voice(utterance, rng)
         sound, samples, speed = utterance.sound, utterance.samples(), audio_augmentation.random_speed(rng)
         if longest_s and (spare := len(samples) - round(longest_s * RATE_HZ * speed)) > 0:
             samples = samples[rng.integers(spare) :][: len(samples) - spare]
@@ -75,10 +88,19 @@ class Sampler:
             )
         samples = audio_augmentation.perturb_speed(samples, speed, rng)
         # Many corpora cut every clip to whole seconds, and a release's last frames depend on that.
-        if sound.length % RATE_HZ == 0 and len(utterance.words) == 1:
-            samples = spectra.pad(samples, 0, max(0, sound.length - len(samples)))[: sound.length]
+        if whole_seconds and len(utterance.words) == 1:
+            late = min(max(0, len(samples) - whole_seconds), sound.speech_start // 2)
+            samples = spectra.pad(samples, 0, whole_seconds)[late : late + whole_seconds]
         return Example(
             _with_boundaries(utterance, audio_augmentation.sometimes_noisy(samples, rng)), utterance.words
+        )
+
+    def _in_any_voice(self, utterance: Utterance, rng: np.random.Generator) -> Utterance:
+        voices = self._voices.get(utterance.sound.digest)
+        return (
+            voices[int(rng.integers(len(voices)))]
+            if voices and rng.random() < _CONVERTED_SHARE
+            else utterance
         )
 
     def _any(self, rng: np.random.Generator) -> Utterance:

@@ -13,6 +13,7 @@ from speechleak.base.tables import ID_NAMES, SPEAKER_NAMES, renamed
 from speechleak.metrics.alignment import Aligner, lengths
 from speechleak.metrics.figures import by_speaker, rate
 from speechleak.metrics.intervals import Estimate
+from speechleak.metrics.languages import ENGLISH, language_code
 from speechleak.metrics.speakers import check_spellings
 from speechleak.metrics.transcript_files import HYPOTHESIS_NAMES, REFERENCE_NAMES
 from speechleak.metrics.vocabulary import Vocabulary
@@ -51,6 +52,7 @@ def score(
     speakers: Texts | None = None,
     words: Iterable[str] | str | None = None,
     fuzzy_exceptions: Iterable[str] | None = None,
+    language: str = ENGLISH,
 ) -> Scores:
     """WER, DRER and fuzzy DRER of transcripts, given as lists, as mappings from id to text, or in pandas.
 
@@ -62,7 +64,7 @@ def score(
     if speakers is None and not set(SPEAKER_NAMES).isdisjoint(map(str, getattr(references, "columns", ()))):
         speakers = references
     guessed = _by_id(hypotheses, HYPOTHESIS_NAMES, by_place=by_place)
-    vocabulary = Vocabulary.of(words, fuzzy_exceptions)
+    vocabulary = Vocabulary.of(words, fuzzy_exceptions, language_code(language))
     aligner = Aligner(vocabulary)
     said = [vocabulary.normalise(text) for text in _in_order_of(spoken, spoken, "reference")]
     heard = [vocabulary.normalise(text) for text in _in_order_of(spoken, guessed, "hypothesis")]

@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from rapidfuzz.distance import Levenshtein
 
 from speechleak.base.errors import SpeechleakError
+from speechleak.metrics.languages import ENGLISH, digit_names, is_english, number_name
 from speechleak.metrics.numbers import DIGITS, PAUSE, as_digits, as_words
 
 Words = tuple[str, ...]
@@ -88,6 +89,7 @@ FUZZY_EXCEPTIONS: Words = (
     "your",
 )
 _TITLES = {"mr": "mister", "mrs": "missus", "dr": "doctor"}
+_LONGEST_NAME = 6  # In words, of the numbers up to a thousand.
 _DIGIT_WORDS = frozenset(DIGITS)
 _THOUSANDS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?!,?\d)")
 # Not a hyphen between two words, which belongs to numbers such as twenty-one.
@@ -101,23 +103,33 @@ class Vocabulary:
 
     words: Words | None = DIGITS
     fuzzy_exceptions: Words = FUZZY_EXCEPTIONS
+    language: str = ENGLISH
 
     @classmethod
     def of(
-        cls, entries: Iterable[str] | str | None, fuzzy_exceptions: Iterable[str] | None = None
+        cls,
+        entries: Iterable[str] | str | None,
+        fuzzy_exceptions: Iterable[str] | None = None,
+        language: str = ENGLISH,
     ) -> "Vocabulary":
         """From what a user typed: words, `all`, or nothing for the digits."""
         exceptions = FUZZY_EXCEPTIONS if fuzzy_exceptions is None else split_words(" ".join(fuzzy_exceptions))
+        if entries is None and not digits_in(language):
+            raise SpeechleakError(
+                f"The digits of the language '{language}' are not known here. Check the code, or name the "
+                "sensitive words with --words."
+            )
         typed = (
-            DIGITS
+            digits_in(language)
             if entries is None
             else split_words(entries if isinstance(entries, str) else " ".join(entries))
         )
         if not typed:
             raise SpeechleakError("The word list is empty. Name the sensitive words, or 'all'.")
         if typed == ("all",):
-            return cls(None, exceptions)
-        return cls(tuple(dict.fromkeys(word for entry in typed for word in as_words(entry))), exceptions)
+            return cls(None, exceptions, language)
+        words = (word for entry in typed for word in _in_words(entry, language))
+        return cls(tuple(dict.fromkeys(words)), exceptions, language)
 
     def __contains__(self, word: str) -> bool:
         return self.words is None or word in self._members
@@ -126,9 +138,13 @@ class Vocabulary:
     def _members(self) -> frozenset[str]:
         return frozenset(self.words or ())
 
+    @property
+    def digits(self) -> Words:
+        return digits_in(self.language)
+
     @cached_property
     def has_digits(self) -> bool:
-        return not self._members.isdisjoint(DIGITS)
+        return not self._members.isdisjoint(self.digits)
 
     def normalise(self, text: str) -> Words:
         """The words of a transcript. Where digits are sensitive, numbers are spelled digit by digit."""
@@ -142,15 +158,32 @@ class Vocabulary:
             for word in (*split_words(phrase), PAUSE)
             for part in ([word] if word in self._members else _GLUED_NUMERAL.findall(word))
         ][:-1]
-        words = [word if word in self._members else _TITLES.get(word, word) for word in words]
-        if self.has_digits:
+        if english := is_english(self.language):
+            words = [word if word in self._members else _TITLES.get(word, word) for word in words]
+        if not self.has_digits:
+            spoken = [spelled for word in words for spelled in _in_words(word, self.language)]
+        elif english:
             spoken = as_digits([*map(self._spelled_if_member, words)], self._members)
         else:
-            spoken = [spelled for word in words for spelled in as_words(word)]
+            spoken = list(self._in_digits([*map(self._spelled_if_member, words)]))
         return tuple(word for word in spoken if word != PAUSE)
 
+    def _in_digits(self, words: list[str]) -> Iterator[str]:
+        """In any language but English. Of the numbers that begin at a word, the longest counts."""
+        values, start = _values_by_name(self.language), 0
+        while start < len(words):
+            names = (tuple(words[start : start + length]) for length in range(_LONGEST_NAME, 0, -1))
+            name = next((name for name in names if name in values), (words[start],))
+            start += len(name)
+            if len(name) == 1 and name[0] in self._members:
+                yield name[0]
+            elif name in values or name[0].isdecimal():
+                yield from (self.digits[int(digit)] for digit in str(values.get(name, name[0])))
+            else:  # Japanese writes its digits without spaces.
+                yield from name[0] if set(name[0]) <= set(self.digits) else name
+
     def _spelled_if_member(self, word: str) -> str:
-        first, *rest = as_words(word)
+        first, *rest = _in_words(word, self.language)
         return first if not rest and first in self._members else word
 
     def sensitive(self, words: Words) -> Words:
@@ -170,9 +203,35 @@ class Vocabulary:
 
     def near(self, word: str) -> Words:
         """The vocabulary words that `word` counts as in fuzzy matching. Another of them never does."""
-        if word in self or word in self.fuzzy_exceptions or (self.has_digits and word in DIGITS):
+        if word in self or word in self.fuzzy_exceptions or (self.has_digits and word in self.digits):
             return ()
         return _within_distance(word, self.words)
+
+
+@cache
+def digits_in(language: str) -> Words:
+    """From zero to nine; none if they are not known."""
+    return (
+        DIGITS
+        if is_english(language)
+        else tuple("".join(split_words(name)) for name in digit_names(language))
+    )
+
+
+@cache
+def _values_by_name(language: str) -> dict[Words, int]:
+    return {split_words(number_name(value, language) or ""): value for value in range(1001)}
+
+
+def _in_words(word: str, language: str) -> Words:
+    """A numeral as it is read out; any other word as it is."""
+    if is_english(language):
+        return tuple(as_words(word))
+    if not (word.isdecimal() and (digits := digits_in(language))):
+        return (word,)
+    if not int(word[0]) or len(word) > 9:
+        return tuple(digits[int(digit)] for digit in word)
+    return split_words(number_name(int(word), language) or word)
 
 
 @lru_cache(maxsize=2**16)

@@ -16,7 +16,7 @@ from speechleak.corpora.splits import Split
 from speechleak.learning.analyses import FRAME_RATE_HZ
 from speechleak.learning.audio_augmentation import coloured_noise
 from speechleak.learning.batches import Batch
-from speechleak.learning.layers import Trunk
+from speechleak.learning.layers import STRIDE, Trunk
 from speechleak.learning.training import seed_torch
 from speechleak.metrics.figures import by_speaker
 from speechleak.metrics.intervals import Estimate, bootstrap
@@ -27,7 +27,7 @@ from speechleak.utility.training import fit
 _SCENE_S = 8
 _TRAINING_SCENES, _TEST_SCENES = 200, 100
 _STEPS, _BATCH = 200, 8
-_FRAME = RATE_HZ * Trunk.STRIDE // FRAME_RATE_HZ
+_FRAME = RATE_HZ * STRIDE // FRAME_RATE_HZ
 _FRAMES = _SCENE_S * RATE_HZ // _FRAME
 _SPEECH_RANGE_DB = 35
 

@@ -28,9 +28,7 @@ def test_tuning_lowers_the_loss_on_unseen_speakers_and_is_cached(
     monkeypatch.setattr("speechleak.attackers.asr.data.TUNING_SECONDS_A_STEP", 10)
     monkeypatch.setattr("speechleak.attackers.asr.data._EXCERPTS_A_STEP", 2)
     told = briefing(spec=spec, train=voices[:600], key="key")
-    unseen = TuningData(briefing(spec=spec, train=voices[900:1260:61])).transcribed(
-        0, np.random.default_rng(0)
-    )
+    unseen = TuningData(briefing(spec=spec, train=voices[900::33])).transcribed(0, np.random.default_rng(0))
     with monkeypatch.context() as patch:
         patch.setattr(TunedAsr, "_tune", lambda *_: None)
         untuned = TunedAsr(told, model, steps=steps)
@@ -53,7 +51,7 @@ def test_tuning_that_learns_nothing_is_tried_again_and_reported(
 ):
     monkeypatch.setattr(validation, "_RECORDINGS", 40)
     remarks = []
-    told = briefing(None, spec, voices[:600], voices[900:1260:9], key="key", remark=remarks.append)
+    told = briefing(None, spec, voices[:600], voices[900::5], key="key", remark=remarks.append)
     TunedAsr(told, TINY_WHISPER, steps=2)
     assert len(list((empty_cache / "models").glob("[!.]*"))) == attempts
     assert ["did not converge" in remark for remark in remarks] == [True] * (attempts - 1)

@@ -31,8 +31,8 @@ def test_read_speech_is_transcribed(data, model):
 @pytest.mark.parametrize("model", [TINY_WHISPER, WAV2VEC2])
 @pytest.mark.slow
 def test_bound_decoding_ranks_strings_of_the_known_length(voices, model):
-    clear = [u for u in voices if u.speaker in ("flite-rms-100", "flite-slt-100")]
-    trials = make_trials(clear, Chain(150, 4), 0)[::8] + make_trials(clear, Chain(150, 2), 0)[:3]
+    clear = [u for u in voices if u.speaker in ("v01", "v02")]
+    trials = make_trials(clear, Chain(150, 4), 0)[::5] + make_trials(clear, Chain(150, 2), 0)[:3]
     vocabulary = Vocabulary((*Vocabulary().words, "zeppelin", "sixteen"))
     intercepts = [Intercept(Waveform(t.speech().samples, 16000), len(t.words), t.modality) for t in trials]
     guesses = Asr(briefing(vocabulary), model).guess(intercepts)
@@ -76,9 +76,9 @@ def test_loops_are_cut_but_a_repeated_digit_is_not():
 
 
 def test_audio_beyond_whispers_window_is_not_dropped(voices):
-    said = [u for u in voices if u.speaker == "flite-rms-100"]
+    said = [u for u in voices if u.speaker == "v01"]
     samples = np.concatenate(
-        [said[9].samples(), np.zeros(32 * 16000, np.float32), *(u.samples() for u in said[18:27:3])]
+        [said[6].samples(), np.zeros(32 * 16000, np.float32), *(u.samples() for u in said[12:18:2])]
     )
     ((guess,),) = Asr(briefing(), TINY_WHISPER).guess([Intercept(Waveform(samples, 16000), 4, Recorded())])
     assert Vocabulary().normalise(guess.text)[-2:] == ("seven", "eight")

@@ -20,15 +20,15 @@ from speechleak.auditing.planning.plan import Plan
 def test_the_paper_preset_runs_on_the_original_layouts(voices, tmp_path):
     speakers = sorted({u.speaker for u in voices})
     for number, utterance in enumerate(voices):
-        who, digit, take = speakers.index(utterance.speaker), number % 30 // 3, number % 3
-        if who < 3 and utterance.text in WORDS:
+        who, digit, take = speakers.index(utterance.speaker), number % 20 // 2, number % 2
+        if who < 3 and utterance.text in (*WORDS, "two"):
             write(tmp_path / f"mnist/data/0{who}/{digit}_0{who}_{take}.wav", utterance.samples())
-        elif 20 <= who < 24 and utterance.text in WORDS:
+        elif 20 <= who < 24 and utterance.text in (*WORDS, "two"):
             write(tmp_path / f"commands/{utterance.text}/{who:08x}_nohash_{take}.wav", utterance.samples())
     tested = [f"{path.parent.name}/{path.name}" for path in tmp_path.glob("commands/*/00000017_*")]
     (tmp_path / "commands/testing_list.txt").write_text("\n".join(tested))
     for subset, who in (("test-clean", 40), ("train-clean", 45), ("train-clean", 50)):
-        said = voices[30 * who : 30 * who + 12 : 3]
+        said = voices[20 * who : 20 * who + 8 : 2]
         chapter = write(
             tmp_path / f"{subset}/{who}/1/{who}-1-0000.flac", np.concatenate([u.samples() for u in said])
         ).parent

@@ -27,16 +27,10 @@ def test_tested_speakers_are_not_trained_on_whatever_the_layouts(small_corpus):
     assert any("left out of training" in note for note in plan.notes)
 
 
-def test_built_in_voices_are_not_added_where_they_are_tested(small_corpus, own_corpus):
-    rows = [row | {"speaker": row["speaker"][::-1]} for row in manifest_rows(own_corpus)]
-    for corpus, allowed in ((small_corpus, False), (write_csv(own_corpus / "m.csv", rows), True)):
-        assert {job.briefing.built_in_voices_allowed for job in Plan(Study(corpus=corpus)).jobs} == {allowed}
-
-
 def test_words_that_the_training_corpus_lacks_are_never_dropped_without_a_word(own_corpus):
     rows = manifest_rows(own_corpus)
-    training = [row for row in rows if "espeak" in row["speaker"] and row["text"] != "six"]
-    tested = [row for row in rows if "espeak" not in row["speaker"]]
+    training = [row for row in rows if row["speaker"] < "v20" and row["text"] != "six"]
+    tested = [row for row in rows if row["speaker"] >= "v20"]
     settings = {"train_corpus": write_csv(own_corpus / "train.csv", training), "obfuscation": "smooth:250"}
     audit = speechleak.audit(corpus=write_csv(own_corpus / "words.csv", tested), **settings, **DNN)
     assert "Only 'zero', 'one', 'five' were tested" in verdict(audit, "smooth:250").reason
@@ -119,3 +113,11 @@ def test_a_users_shuffle_is_reassembled(small_corpus, form):
         corpus=small_corpus, obfuscation=spec, attacker="unshred+probes:Echo", modality="recorded"
     )
     assert verdict(audit, spec).strongest.shuffled
+
+
+def test_splicing_gets_no_bound_while_nobody_reassembles_it(small_corpus):
+    runs = Plan(Study(corpus=small_corpus, obfuscation="splice+resample:320", **DNN)).runs
+    assert [any("reassembles" in each for each in run.empty.untested) for run in runs.values()] == [
+        False,
+        True,
+    ]

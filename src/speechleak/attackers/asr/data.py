@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
+from itertools import accumulate
 
 import numpy as np
 
 from speechleak.attackers.effort import TUNING_SECONDS_A_STEP
 from speechleak.attackers.interface import Briefing
+from speechleak.attackers.training_speech import converted_voices, synthetic_share
 from speechleak.audio.releases import RATE_HZ, Release, Waveform
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import rng_for
@@ -31,18 +33,36 @@ class TuningBatch:
 class TuningData:
     def __init__(self, briefing: Briefing) -> None:
         self.briefing = briefing
-        self.sampler = Sampler(briefing.train, briefing.channel)
-        self.batches = _by_length(_short_enough(briefing))
+        # As many synthetic words as their share beside the real ones allows.
+        share, words = synthetic_share(briefing), sum(len(u.words) for u in briefing.train)
+        totals = accumulate(len(utterance.words) for utterance in briefing.synthetic)
+        synthetic = briefing.synthetic[: sum(total <= words * share / (1 - share) for total in totals)]
+        self._speech = (*briefing.train, *synthetic)
+        self.batches = _by_length(_short_enough((*self._speech, *briefing.extra_speech), briefing))
         self._order = cache(
             lambda epoch: rng_for(briefing.seed, "epoch", epoch).permutation(len(self.batches))
         )
 
+    @cached_property
+    def sampler(self) -> Sampler:
+        """Made on demand, since cached weights need no voices converted."""
+        briefing = self.briefing
+        return Sampler(
+            self._speech,
+            briefing.channel,
+            None if briefing.channel.nearly_clean else converted_voices(briefing),
+        )
+
     def excerpts(self, channel: Channel, step: int, rng: np.random.Generator) -> TuningBatch:
         """Random excerpts, for losses that need no transcript."""
-        forms = rng.choice([AS_RECORDED, 3], _EXCERPTS_A_STEP)
-        return self._batch(
-            [self.sampler.example(form, rng, longest_s=_EXCERPT_S) for form in forms], rng, channel
-        )
+        extra = self.briefing.extra_speech
+        examples = [
+            self.sampler.recording(extra[rng.integers(len(extra))], rng, _EXCERPT_S)
+            if extra and rng.random() < 0.5
+            else self.sampler.example(form, rng, longest_s=_EXCERPT_S)
+            for form in rng.choice([AS_RECORDED, 3], _EXCERPTS_A_STEP)
+        ]
+        return self._batch(examples, rng, channel)
 
     def transcribed(self, step: int, rng: np.random.Generator) -> TuningBatch:
         """Passes over the recordings. If those are single words, every other step has chains instead."""
@@ -69,11 +89,11 @@ class TuningData:
         )
 
 
-def _short_enough(briefing: Briefing) -> list[Utterance]:
-    kept = [utterance for utterance in briefing.train if utterance.sound.length <= _LONGEST_S * RATE_HZ]
-    left_out = len(briefing.train) - len(kept)
-    too_long = f"{left_out} of {len(briefing.train)} training recordings are over {_LONGEST_S} s"
-    if hours_of(kept) <= hours_of(briefing.train) / 2:
+def _short_enough(speech: Sequence[Utterance], briefing: Briefing) -> list[Utterance]:
+    kept = [utterance for utterance in speech if utterance.sound.length <= _LONGEST_S * RATE_HZ]
+    left_out = len(speech) - len(kept)
+    too_long = f"{left_out} of {len(speech)} training recordings are over {_LONGEST_S} s"
+    if hours_of(kept) <= hours_of(speech) / 2:
         raise SpeechleakError(
             f"{too_long}, which is most of the audio and too long to learn from. Give shorter spans with "
             "start,end in a manifest."

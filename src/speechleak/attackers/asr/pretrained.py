@@ -48,7 +48,11 @@ class Asr:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         folder = hub.model_folder(model)
-        self.recogniser: Recogniser = (Whisper if hub.family(folder) == hub.WHISPER else Ctc)(folder)
+        self.recogniser: Recogniser = (
+            Whisper(folder, briefing.vocabulary.language)
+            if hub.family(folder) == hub.WHISPER
+            else Ctc(folder)
+        )
         self.recogniser.requires_grad_(False).eval().to(briefing.device)
         self.prepare()
         frozen(self.recogniser, briefing.device)

@@ -1,1 +1,1 @@
-"""`convnet`: a small network that is trained from scratch on the obfuscation."""
+"""`convnet`: a small pretrained network that is adapted to the obfuscation."""

@@ -1,5 +1,6 @@
 """`convnet`: an informed attacker for any vocabulary and any obfuscation, which needs no boundaries."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -7,32 +8,46 @@ import torch
 from torch import Tensor
 
 from speechleak.attackers import effort
-from speechleak.attackers.convnet.data import TrainingData, TrainingExample
+from speechleak.attackers.convnet.acoustic_model import AcousticModel
+from speechleak.attackers.convnet.data import EXTRA_SPEECH, TrainingData, TrainingExample
 from speechleak.attackers.convnet.decoding import DECODERS, FORWARDS, Decoder, Posteriors
 from speechleak.attackers.convnet.network import WordNet
 from speechleak.attackers.interface import Briefing, Candidate, Guess, Intercept
 from speechleak.attackers.scoring import score_known_length
 from speechleak.attackers.validation import Labelled, train_with_retry, validation_score, validation_set
 from speechleak.audio.releases import Release
-from speechleak.base.seeds import fingerprint
+from speechleak.base.seeds import fingerprint, rng_for
+from speechleak.corpora.corpus import hours_of
 from speechleak.learning.accelerators import mixed_precision
 from speechleak.learning.batches import in_batches
 from speechleak.learning.feature_augmentation import augment_features
+from speechleak.learning.mel_estimation import MelEstimator
 from speechleak.learning.optimisers import muon_and_adam
 from speechleak.learning.training import seed_torch, train
 from speechleak.metrics.counts import count
 from speechleak.metrics.figures import LEAKS
+from speechleak.metrics.numbers import DIGITS
 from speechleak.metrics.vocabulary import Words
+from speechleak.restorers.pairs import draw_pairs
 
-_LEARNING_RATE, _FALLBACK_RATE = 2.5e-3, 6e-4
+_LEARNING_RATE, _RATE_FROM_SCRATCH, _FAMILIAR_RATE = 1e-3, 2.5e-3, 2e-4
+_FAMILIAR_STEPS = 0.3
 _WEIGHT_DECAY = 0.1
+_ESTIMATED_FROM_S = 100
+
+_Drawn = tuple[int, list[list[TrainingExample]], np.random.Generator]
 
 
 class ConvNet:
-    def __init__(self, briefing: Briefing, steps: int = 0) -> None:
+    def __init__(self, briefing: Briefing, steps: int = 0, without: str = "") -> None:
         self.briefing, self.vocabulary = briefing, briefing.vocabulary
-        self.steps = steps or effort.convnet_steps(briefing.effort, effort.variety(briefing.train))
-        self.data = TrainingData(briefing, self.steps)
+        self.pretrained = "pretraining" not in without
+        self.familiar = self.pretrained and _nothing_new(briefing)
+        usual_steps = effort.convnet_steps(briefing.effort, effort.variety(briefing.train))
+        self.steps = steps or math.ceil(usual_steps * (_FAMILIAR_STEPS if self.familiar else 1))
+        extra_steps = effort.extra_speech_steps(self.steps, hours_of(briefing.extra_speech))
+        self.data = TrainingData(briefing, self.steps, extra_steps, without.split("+"))
+        self.steps += extra_steps
         self.front_end = self.data.front_end
         recordings, chains = validation_set(briefing)
 
@@ -64,20 +79,39 @@ class ConvNet:
         briefing, front_end, words = self.briefing, self.front_end, self.vocabulary.words
         assert words
         seed_torch(briefing.seed, fallback)
-        net = WordNet(*front_end.shape, front_end.spectral, len(words)).to(briefing.device)
+        model, estimator = AcousticModel(), None
+        # The second attempt starts from nothing, in case it was what the model knew that stood in its way.
+        if pretrained := self.pretrained and not fallback:
+            model.load_pretrained()
+        if not front_end.spectral:
+            pairs = draw_pairs(
+                briefing.train, briefing.channel, _ESTIMATED_FROM_S, rng_for(briefing.seed, "mel")
+            )
+            estimator = MelEstimator(front_end.view, pairs, front_end.lag * front_end.aligned)
+        net = WordNet(model, front_end.shape, estimator, words).to(briefing.device)
 
-        def loss_of(drawn: tuple[list[TrainingExample], np.random.Generator]) -> Tensor:
-            batch, rng = drawn
-            features = self.data.features(batch)
+        def loss_of_group(form: int, group: list[TrainingExample], rng: np.random.Generator) -> Tensor:
+            features, transcripts = self.data.features(group), [example.words for example in group]
             if not fallback:
-                features = augment_features(features, front_end, rng)
+                features = augment_features(features, front_end.view.analysis, rng)
             with mixed_precision(briefing.device):
+                if form == EXTRA_SPEECH:
+                    return net.spelling_loss(*features.padded(), transcripts)
                 output = net(*features.padded())
-            return net.loss(output, [self.vocabulary.indices(example.words) for example in batch])
+            return net.loss(output, list(map(self.vocabulary.indices, transcripts)))
 
+        def draw(step: int, rng: np.random.Generator) -> _Drawn:
+            return (form := self.data.form(step)), self.data.batch(form, rng), rng
+
+        def loss_of(drawn: _Drawn) -> Tensor:
+            form, groups, rng = drawn
+            sizes = torch.tensor([sum(len(example.words) for example in group) for group in groups])
+            return torch.stack([loss_of_group(form, group, rng) for group in groups]) @ (sizes / sizes.sum())
+
+        rate = _LEARNING_RATE if pretrained or fallback else _RATE_FROM_SCRATCH
+        rate = _FAMILIAR_RATE if self.familiar and not fallback else rate
         train(
-            net, muon_and_adam(net, _FALLBACK_RATE if fallback else _LEARNING_RATE, _WEIGHT_DECAY),
-            lambda step, rng: (self.data.batch(step, rng), rng), loss_of,
+            net, muon_and_adam(net, rate, _WEIGHT_DECAY), draw, loss_of,
             steps=self.steps, seed=(briefing.seed, fallback), progress=briefing.progress,
             key=briefing.key and fingerprint(briefing.key, words, self.steps, fallback),
         )  # fmt: skip
@@ -106,3 +140,12 @@ class ConvNet:
             return float(np.sum(sum(counts.by_chance[leak] - counts.counted[leak] for leak in LEAKS)))
 
         return max(DECODERS, key=gain)
+
+
+def _nothing_new(briefing: Briefing) -> bool:
+    """Pretraining had these words and this method, and there is no real speech to keep it from forgetting."""
+    return (
+        briefing.channel.obfuscation.is_built_in
+        and set(briefing.vocabulary.words or ()) <= set(DIGITS)
+        and all(utterance.synthetic for utterance in (*briefing.train, *briefing.extra_speech))
+    )

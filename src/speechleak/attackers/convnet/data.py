@@ -1,27 +1,29 @@
 """What `convnet` trains on: releases, with their words."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from speechleak.attackers.interface import Briefing
+from speechleak.attackers.training_speech import converted_voices, synthetic_share
 from speechleak.attackers.validation import Labelled
 from speechleak.audio.releases import Array
 from speechleak.base.seeds import rng_for
-from speechleak.corpora.sources import BUILT_IN, open_corpus
-from speechleak.corpora.survey import survey
 from speechleak.learning.analyses import FRAME_RATE_HZ
+from speechleak.learning.audio_augmentation import perturb_surroundings
 from speechleak.learning.batches import Batch
 from speechleak.learning.front_end import FrontEnd
 from speechleak.learning.sampling import AS_RECORDED, Sampler
-from speechleak.metrics.vocabulary import Vocabulary, Words
+from speechleak.metrics.vocabulary import Words
 
-_WORDS_A_STEP, _SECONDS_A_STEP = 32, 48
-# The chain length in successive steps. Single words teach which sound is which word.
+EXTRA_SPEECH = -1
+"""The form of an example of extra speech. Any other is a chain's length, or `AS_RECORDED`."""
+# The form in successive steps. Single words teach which sound is which word.
 _FORMS = (AS_RECORDED, 3, AS_RECORDED, 1, AS_RECORDED, 2)
-_FEW_SPEAKERS = 40
+_WORDS_A_STEP, _SECONDS_A_STEP, _EXTRA_SECONDS_A_STEP = 32.0, 48.0, 24.0
+_EXTRA_EVERY = 5
 
 
 class Reused(NamedTuple):
@@ -35,44 +37,47 @@ TrainingExample = Labelled | Reused
 
 
 class TrainingData:
-    def __init__(self, briefing: Briefing, steps: int) -> None:
-        self.briefing = briefing
-        self._own = Sampler(briefing.train, briefing.channel)
-        self._synthetic, self._synthetic_share = self._built_in_voices()
+    def __init__(self, briefing: Briefing, steps: int, extra_steps: int, without: Sequence[str] = ()) -> None:
+        """The first `extra_steps` have extra speech alone."""
+        self.briefing, self._extra_steps, self._converts = briefing, extra_steps, "conversion" not in without
+        self._synthetic = Sampler(briefing.synthetic, briefing.channel)
+        self._synthetic_share = 0 if "synthesis" in without else synthetic_share(briefing)
+        self._extra = Sampler(briefing.extra_speech, briefing.channel)
+        self._no_real_speech = all(utterance.synthetic for utterance in briefing.train)
         self.front_end = FrontEnd.fit(briefing.channel, briefing.train, briefing.validation, briefing.seed)
-        # A slow obfuscation, such as a program, makes one release a step; the rest of a batch is reused.
-        self._pool_size = steps // len(set(_FORMS)) + 1 if briefing.channel.obfuscation.costly else None
+        # A slow obfuscation, such as a program, makes a few releases a step; the rest of a batch is reused.
+        self._pool_size = steps // 2 + 10 if briefing.channel.obfuscation.costly else None
         self._pool = cache(self._reused)
 
-    def _built_in_voices(self) -> tuple[Sampler | None, float]:
-        """With under 40 training speakers of some digit, a share of synthetic voices is added."""
-        briefing = self.briefing
-        if (
-            not (briefing.built_in_voices_allowed and briefing.vocabulary.has_digits)
-            or briefing.channel.recorded_only
-        ):
-            return None, 0
-        words = briefing.vocabulary.words or ()
-        digits = [word for word in words if word in Vocabulary()]
-        speakers = min(len({u.speaker for u in briefing.train if digit in u.words}) for digit in digits)
-        if speakers >= _FEW_SPEAKERS:
-            return None, 0
-        voices = survey(open_corpus(BUILT_IN).saying(Vocabulary()))[0].utterances
-        share = min(0.3, 2 / (2 + speakers)) * len(digits) / len(words)
-        return Sampler([u for u in voices if u.words[0] in words], briefing.channel), share
+    @cached_property
+    def _own(self) -> Sampler:
+        """Made on demand, since cached weights need no voices converted."""
+        voices = converted_voices(self.briefing) if self._converts else None
+        return Sampler(self.briefing.train, self.briefing.channel, voices)
 
-    def batch(self, step: int, rng: np.random.Generator) -> list[TrainingExample]:
-        form = _FORMS[step % len(_FORMS)]
+    def form(self, step: int) -> int:
+        # Extra speech keeps coming later on, so that what it taught is not forgotten.
+        if self._extra_steps and (step < self._extra_steps or step % _EXTRA_EVERY == 0):
+            return EXTRA_SPEECH
+        return _FORMS[step % len(_FORMS)]
+
+    def batch(self, form: int, rng: np.random.Generator) -> list[list[TrainingExample]]:
+        """In groups of like length, which need little padding."""
         batch: list[TrainingExample] = []
-        seconds = 0.0
-        while len(batch) < _WORDS_A_STEP // max(form, 1) and seconds < _SECONDS_A_STEP:
-            if self._pool_size:
-                batch.append(reused := self._pool(form, int(rng.integers(self._pool_size))))
-                seconds += len(reused.features) / FRAME_RATE_HZ
-            else:
-                batch.append(fresh := self._fresh(form, rng))
-                seconds += fresh.release.seconds
-        return batch
+        words, seconds = (
+            (np.inf, _EXTRA_SECONDS_A_STEP) if form == EXTRA_SPEECH else (_WORDS_A_STEP, _SECONDS_A_STEP)
+        )
+        while words > 0 and seconds > 0:
+            pool_size = self._pool_size
+            batch.append(
+                self._pool(form, int(rng.integers(pool_size))) if pool_size else self._fresh(form, rng)
+            )
+            words, seconds = words - len(batch[-1].words), seconds - _seconds(batch[-1])
+        longest_s = max(map(_seconds, batch))
+        groups = (
+            [each for each in batch if (_seconds(each) > 0.4 * longest_s) == long] for long in (True, False)
+        )
+        return list(filter(None, groups))
 
     def features(self, batch: Sequence[TrainingExample]) -> Batch:
         if releases := [example.release for example in batch if isinstance(example, Labelled)]:
@@ -80,10 +85,32 @@ class TrainingData:
         return Batch.of([each.features for each in batch if isinstance(each, Reused)], self.briefing.device)
 
     def _fresh(self, form: int, rng: np.random.Generator) -> Labelled:
-        source = self._synthetic if self._synthetic and rng.random() < self._synthetic_share else self._own
+        if form == EXTRA_SPEECH:
+            source, form = self._extra, AS_RECORDED
+        else:
+            # A string has several words, so it is drawn that much more seldom.
+            odds = self._synthetic_share / (self._words_an_example if form == AS_RECORDED else 1)
+            source = (
+                self._synthetic if rng.random() * (odds + 1 - self._synthetic_share) < odds else self._own
+            )
         example = source.example(form, rng)
-        return Labelled(self.briefing.channel.release(example.speech, rng), example.words)
+        foreign = source is not self._own or (
+            self._no_real_speech and not self.briefing.channel.recorded_only
+        )
+        speech = perturb_surroundings(example.speech, rng) if foreign else example.speech
+        return Labelled(self.briefing.channel.release(speech, rng), example.words)
+
+    @cached_property
+    def _words_an_example(self) -> float:
+        """How many times as many a synthetic recording has as a real one."""
+        sides = (self.briefing.synthetic or self.briefing.train, self.briefing.train)
+        synthetic, own = (np.mean([len(utterance.words) for utterance in side]) for side in sides)
+        return float(synthetic / own)
 
     def _reused(self, form: int, number: int) -> Reused:
-        release, words = self._fresh(form, rng_for(self.briefing.seed, "stock", form, number))
+        release, words = self._fresh(form, rng_for(self.briefing.seed, "reused", form, number))
         return Reused(self.front_end(release), words)
+
+
+def _seconds(example: TrainingExample) -> float:
+    return example.release.seconds if isinstance(example, Labelled) else len(example.features) / FRAME_RATE_HZ

@@ -7,41 +7,77 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from speechleak.learning.layers import Trunk
+from speechleak.attackers.convnet.acoustic_model import (
+    WIDTH,
+    AcousticModel,
+    bag_loss,
+    ctc_head,
+    ctc_losses,
+    letters_of,
+    log_shares,
+    spelling_loss,
+)
+from speechleak.learning.layers import Stem
+from speechleak.learning.mel_estimation import MelEstimator
+from speechleak.metrics.numbers import DIGITS
+from speechleak.metrics.vocabulary import Words
 
 FORWARDS, BACKWARDS, SHUFFLED = range(3)
 _MOST_WORDS_TO_PERMUTE = 3
-_WIDTH, _DILATIONS = 128, (1, 2, 4, 8, 1, 2)
-_DROPOUT, _SMOOTHING = 0.1, 0.05
+_DROPOUT = 0.1
 
 
 class WordNet(nn.Module):
-    """Two heads on one trunk: CTC spells out the words in order, and a pooled head tells which occur."""
+    """The acoustic model under two heads: CTC gives the words in order, and a bag head tells which occur.
+
+    Frames of an unknown kind reach it twice: as estimated mel bands, which it knows, and as they are.
+    """
 
     order: Tensor
 
-    def __init__(self, layers: int, bands: int, spectral: bool, words: int) -> None:
+    def __init__(
+        self, model: AcousticModel, shape: tuple[int, int], estimator: MelEstimator | None, words: Words
+    ) -> None:
         super().__init__()
-        self.trunk = Trunk(layers, bands, spectral=spectral, width=_WIDTH, dilations=_DILATIONS)
-        self.sequence = nn.Linear(_WIDTH, 1 + words)
-        self.bag = nn.Linear(_WIDTH, 1 + words)
+        self.stem, self.context, self.letters = model.stems[shape[0] - 1], model.context, model.letters
+        self.estimator, self.frame_stem = estimator, estimator and Stem(*shape, WIDTH, spectral=False)
+        self.sequence, self.bag = ctc_head(len(words)), nn.Linear(WIDTH, 1 + len(words))
+        # Row 0 is the blank, or the attention. English digits have their rows already.
+        rows = {0: 0} | {
+            1 + place: 1 + DIGITS.index(word) for place, word in enumerate(words) if word in DIGITS
+        }
         with torch.no_grad():
-            self.sequence.bias[0] = 2.5 + torch.tensor(words).log()  # Most frames are blank.
+            for head, pretrained in ((self.sequence, model.sequence), (self.bag, model.bag)) * (
+                len(rows) > 1
+            ):
+                head.weight[list(rows)] = pretrained.weight[list(rows.values())]
+                head.bias[list(rows)] = pretrained.bias[list(rows.values())]
+            if self.frame_stem:
+                self.frame_stem.direct.weight.mul_(0.1)
         # How often the words keep their order, are reversed or are shuffled, as far as training has shown.
         self.register_buffer("order", torch.tensor([0.8, 0.1, 0.1]))
 
+    def _encoded(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        if self.estimator and self.frame_stem:
+            frames = self.stem(self.estimator(features, lengths)) + self.frame_stem(features)
+        else:
+            frames = self.stem(features)
+        frames, inside = self.context(frames, lengths)
+        return functional.dropout(frames, _DROPOUT, self.training), inside
+
     def forward(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each frame's log-probabilities, the number of frames, and the words' log-shares."""
-        frames, inside = self.trunk(features, lengths)
-        frames = functional.dropout(frames, _DROPOUT, self.training)
-        attention, votes = self.bag(frames).float().tensor_split([1], dim=-1)
-        weights = attention.masked_fill(~inside, -1e4).log_softmax(dim=1)
-        shares = (weights + votes.log_softmax(dim=-1)).logsumexp(dim=1)
-        return self.sequence(frames).float().log_softmax(dim=-1), inside.sum(dim=(1, 2)), shares
+        frames, inside = self._encoded(features, lengths)
+        log_probs = self.sequence(frames).float().log_softmax(dim=-1)
+        return log_probs, inside.sum(dim=(1, 2)), log_shares(self.bag(frames), inside)
+
+    def spelling_loss(self, features: Tensor, lengths: Tensor, transcripts: Sequence[Words]) -> Tensor:
+        """For speech of any words."""
+        frames, inside = self._encoded(features, lengths)
+        return spelling_loss(self.letters(frames), inside, list(map(letters_of, transcripts)))
 
     def loss(self, output: tuple[Tensor, Tensor, Tensor], targets: Sequence[Sequence[int]]) -> Tensor:
         """Per word. It holds for any order that the release has the words in, weighted by `order`."""
-        # CTC is not deterministic on GPUs, and it is small.
         log_probs, lengths, shares = (part.cpu() for part in output)
         rows, kinds, spelled = zip(
             *(
@@ -52,14 +88,7 @@ class WordNet(nn.Module):
             strict=True,
         )
         row_index, kind_index = torch.tensor(rows), torch.tensor(kinds)
-        likelihoods = -functional.ctc_loss(
-            log_probs[row_index].transpose(0, 1),
-            torch.tensor([word + 1 for words in spelled for word in words]),
-            lengths[row_index],
-            torch.tensor([len(words) for words in spelled]),
-            reduction="none",
-            zero_infinity=True,
-        )
+        likelihoods = -ctc_losses(log_probs[row_index], lengths[row_index], spelled)
         with torch.no_grad():
             # One step of expectation and maximisation: which order explains each example?
             cells = row_index * len(self.order) + kind_index
@@ -70,11 +99,7 @@ class WordNet(nn.Module):
             if self.training and max(map(len, targets)) > 1:
                 seen = torch.bincount(kind_index, posterior, len(self.order)) / len(targets)
                 self.order.lerp_((seen + 0.002).to(self.order.device), 0.1)
-        counts = torch.stack(
-            [torch.bincount(torch.tensor(target), minlength=shares.shape[1]) for target in targets]
-        )
-        smoothed = (1 - _SMOOTHING) * counts + _SMOOTHING * counts.float().mean(dim=1, keepdim=True)
-        return -((posterior * likelihoods).sum() + (smoothed * shares).sum()) / counts.sum()
+        return bag_loss(shares, targets) - (posterior * likelihoods).sum() / sum(map(len, targets))
 
 
 def _orders(words: tuple[int, ...]) -> list[tuple[int, tuple[int, ...]]]:

@@ -6,27 +6,37 @@ from dataclasses import replace
 from itertools import combinations, product
 from pathlib import Path
 
+from speechleak.attackers.convnet.pretrained.speakers import heard_speakers
 from speechleak.auditing.planning.pairings import CorpusSummary, sources_of
 from speechleak.auditing.study import Study, reverberation_s
 from speechleak.base.errors import SpeechleakError, some
 from speechleak.corpora.conditions import Condition, Sounds
 from speechleak.corpora.corpus import Corpus, Utterance, hours_of
-from speechleak.corpora.sources import open_corpus
+from speechleak.corpora.sources import NO_CORPUS, open_corpus, spoken_or_refused
 from speechleak.corpora.splits import Split, shared_audio, splits, training_split, with_known_speakers
 from speechleak.corpora.survey import refuse, survey
 from speechleak.metrics.speakers import speaker_key
-from speechleak.metrics.vocabulary import Vocabulary, Words
+from speechleak.metrics.vocabulary import Vocabulary, Words, digits_in
 from speechleak.obfuscations.pipeline import Obfuscation
 
 SKIPPED = "Skipped: "
 _FEW, _FEW_SHARE = 5, 0.02
 
 
-def select(study: Study, source: str) -> tuple[Corpus, Vocabulary]:
+def opened(study: Study, source: str, audited: Sequence[Vocabulary] = ()) -> Corpus:
+    """`audited` are the words that `--train-corpus none` must say."""
+    language = study.spoken_language
+    if source != NO_CORPUS:
+        return open_corpus(source, language, study.words)
+    words = tuple(dict.fromkeys(word for vocabulary in audited for word in vocabulary.words or ()))
+    wanted = Vocabulary(words or digits_in(language) or None, language=language)
+    return spoken_or_refused(NO_CORPUS, wanted)
+
+
+def select(study: Study, source: str, corpus: Corpus) -> tuple[Corpus, Vocabulary]:
     """The part of a corpus that the study is about. Read speech that is only trained on is kept whole."""
-    corpus = open_corpus(source)
     whole = source not in study.corpus and corpus.is_read_speech()
-    vocabulary = corpus.vocabulary(None if whole else study.words)
+    vocabulary = corpus.vocabulary(["all"] if whole else study.words)
     return corpus.saying(vocabulary), vocabulary
 
 
@@ -59,10 +69,15 @@ class StudyCorpora:
         self.notes: list[str] = []
         self._corpora: dict[str, Corpus] = {}
         self.vocabularies: dict[str, Vocabulary] = {}
+        self._heard: dict[str, set[str]] = {}
         problems: list[str] = []
         for source in sources_of(study):
-            corpus, self.vocabularies[source] = select(study, source)
-            corpus, bad = survey(corpus, study.channel)
+            whole = opened(
+                study, source, [self.vocabularies[each] for each in study.corpus if each in self._corpora]
+            )
+            self._heard[source] = heard_speakers(whole)
+            corpus, self.vocabularies[source] = select(study, source, whole)
+            corpus, bad = survey(corpus, None if source == NO_CORPUS else study.channel)
             self._corpora[source] = (
                 self._with_releases(corpus, problems) if source in study.corpus else corpus
             )
@@ -86,6 +101,9 @@ class StudyCorpora:
         if not self.study.skip_bad:
             refuse(problems)
         self.notes += [SKIPPED + problem for problem in problems]
+
+    def set_aside_in(self, corpus: Corpus, problems: list[str]) -> None:
+        self.set_aside(self._beyond_few(corpus, problems))
 
     def _beyond_few(self, corpus: Corpus, problems: list[str]) -> list[str]:
         """Nobody can mend a downloaded corpus, so its few bad clips are skipped. Returns the others."""
@@ -114,7 +132,11 @@ class StudyCorpora:
         return corpus
 
     def _check_words(self) -> None:
-        asked = Vocabulary.of(self.study.words).words if self.study.words else None
+        asked = (
+            Vocabulary.of(self.study.words, language=self.study.spoken_language).words
+            if self.study.words
+            else None
+        )
         audited = [self.vocabularies[source] for source in self.study.corpus]
         if missing := [word for word in asked or () if not any(word in vocabulary for vocabulary in audited)]:
             raise SpeechleakError(
@@ -137,7 +159,9 @@ class StudyCorpora:
                     f"{len(words)}."
                 )
             self._check_whole_strings(source, training, words)
-        return replace(Vocabulary.of(None, self.study.fuzzy_exceptions), words=words)
+        return replace(
+            Vocabulary.of("all", self.study.fuzzy_exceptions, self.study.spoken_language), words=words
+        )
 
     def untested(self, source: str, training: Sequence[str]) -> tuple[str, ...]:
         """A sentence on the words that the training corpora lack, if they lack any."""
@@ -167,11 +191,18 @@ class StudyCorpora:
                 )
 
     def folds(
-        self, source: str, training: Sequence[str], vocabulary: Vocabulary, trained_on: bool
+        self,
+        source: str,
+        training: Sequence[str],
+        vocabulary: Vocabulary,
+        trained_on: bool,
+        pretrained: bool = False,
     ) -> list[Split]:
         """Every attacker meets the same test speakers: all, unless some attacker trains on this corpus."""
         study, corpus = self.study, self._corpora[source]
         own = splits(corpus, study.seed, study.folds) if trained_on else [Split((), (), corpus.utterances)]
+        if pretrained:
+            own = self._unheard(source, own)
         if source not in training:
             # An attacker that is not trained meets the others' validation speakers, unless folds test those.
             validation = own[0].validation if len(own) == 1 and not training else ()
@@ -197,6 +228,24 @@ class StudyCorpora:
             )
             for fold in own
         ]
+
+    def _unheard(self, source: str, folds: list[Split]) -> list[Split]:
+        """Nobody is tested whom the weights that ship were trained on."""
+        heard = sorted({u.speaker for fold in folds for u in fold.test} & self._heard[source])
+        if not heard:
+            return folds
+        kept = [
+            replace(fold, test=tuple(u for u in fold.test if u.speaker not in self._heard[source]))
+            for fold in folds
+        ]
+        known = f"convnet was pretrained on speaker {some(heard)} of {self._corpora[source].name}"
+        if not any(fold.test for fold in kept):
+            raise SpeechleakError(
+                f"{known}, so nobody is left to test. Test other speakers, or use "
+                "--attacker convnet,without=pretraining."
+            )
+        self.notes.append(f"{known}, who are therefore not tested.")
+        return [fold for fold in kept if fold.test]
 
     def _strangers(self, corpus: Corpus, other: Corpus, tested: set[str]) -> Split:
         """The other corpus's training and validation speakers, without anyone who may be tested."""
@@ -226,7 +275,7 @@ class StudyCorpora:
             f"{copy.path} is the same audio as {kept.path}, on the other side of the split."
             for copy, kept in copies
         ]
-        self.set_aside(self._beyond_few(min(corpora, key=lambda corpus: corpus.public), problems))
+        self.set_aside_in(min(corpora, key=lambda corpus: corpus.public), problems)
         dropped = {id(copy) for copy, _ in copies}
         train, validation = (
             tuple(u for u in side if id(u) not in dropped) for side in (split.train, split.validation)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from speechleak.audio.files import seconds_of
-from speechleak.auditing.planning.corpora import select, summary_of
+from speechleak.auditing.planning.corpora import opened, select, summary_of
 from speechleak.auditing.planning.cost import seconds_for
 from speechleak.auditing.planning.pairings import (
     CorpusSummary,
@@ -18,10 +18,14 @@ from speechleak.auditing.planning.pairings import (
 )
 from speechleak.auditing.running.execution import cores, workers
 from speechleak.auditing.study import Study
+from speechleak.corpora.corpus import Corpus
 from speechleak.corpora.downloads import DOWNLOADS, is_fetched
-from speechleak.corpora.sources import is_download
+from speechleak.corpora.sources import BUILT_IN, NO_CORPUS, is_download
 from speechleak.corpora.splits import DEFAULT_FOLDS, splits
+from speechleak.corpora.synthetic import kokoro
+from speechleak.corpora.synthetic.catalogue import is_shipped
 from speechleak.corpora.trials import modality_name
+from speechleak.metrics.vocabulary import Vocabulary
 
 _SAMPLED_FILES = 40
 _TESTED_SHARE = 0.2
@@ -50,7 +54,7 @@ def estimate(study: Study) -> DryRun:
     trained_on = {pairing.corpus for pairing in pairings if pairing.corpus in pairing.training}
     folds = {
         source: study.folds or (DEFAULT_FOLDS if source == "fsdd" else 1) if source in absent
-        else len(splits(select(study, source)[0], study.seed, study.folds))
+        else len(splits(_selected(study, source)[0], study.seed, study.folds))
         for source in trained_on
     }  # fmt: skip
 
@@ -89,7 +93,16 @@ def estimate(study: Study) -> DryRun:
                 cost,
             )
         )
-    models = dict.fromkeys(name for pairing in pairings for name in pairing.attacker.kind.models)
+    models = dict.fromkeys(
+        name
+        for pairing in pairings
+        for name in pairing.attacker.kind.in_language(study.spoken_language).models
+    )
+    if (study.words or study.language) and not is_shipped(
+        Vocabulary.of(study.words, language=study.spoken_language)
+    ):
+        models[f"{kokoro.MODEL}, to speak the words"] = None
+    absent += [source for source in study.extra_speech if is_download(source) and not is_fetched(source)]
     downloads = [
         f"{source}: {DOWNLOADS[source].gigabytes:g} GB from {DOWNLOADS[source].url}" for source in absent
     ]
@@ -107,8 +120,15 @@ def _expected(name: str) -> CorpusSummary:
     return CorpusSummary(name, read_speech, not read_speech, read_speech, DOWNLOADS[name].hours)
 
 
+def _selected(study: Study, source: str) -> tuple[Corpus, Vocabulary]:
+    """The English digits stand in for synthetic speech that would have to be made first."""
+    if source in (BUILT_IN, NO_CORPUS):
+        study = study.replace(words=None, language=None)
+    return select(study, source, opened(study, source))
+
+
 def _sampled(study: Study, source: str) -> CorpusSummary:
-    corpus, vocabulary = select(study, source)
+    corpus, vocabulary = _selected(study, source)
     sample = corpus.utterances[:: math.ceil(len(corpus.utterances) / _SAMPLED_FILES)]
     seconds = sum((utterance.end_s or seconds_of(utterance.path)) - utterance.start_s for utterance in sample)
     return replace(

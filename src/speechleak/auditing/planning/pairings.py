@@ -7,7 +7,7 @@ from speechleak.attackers.registry import AttackerSpec
 from speechleak.auditing.study import AttackerEntry, Study
 from speechleak.base.errors import SpeechleakError
 from speechleak.corpora.downloads import DOWNLOADS
-from speechleak.corpora.sources import BUILT_IN, is_download, pooled_sources
+from speechleak.corpora.sources import BUILT_IN, NO_CORPUS, is_download, pooled_sources
 from speechleak.corpora.trials import Modality, Recorded, modality_name, parse_modality
 from speechleak.obfuscations.pipeline import Obfuscation
 
@@ -65,7 +65,7 @@ def with_defaults(study: Study, summaries: Mapping[str, CorpusSummary]) -> Study
     audited = [summaries[source] for source in study.corpus]
     attackers = []
     if not all(corpus.read_speech for corpus in audited):
-        attackers += ["mfcc-dnn", "convnet", "unshred+convnet"]
+        attackers += ["mfcc-dnn", "convnet", "unshred+convnet", "fused"]
     if any(corpus.read_speech for corpus in audited):
         attackers += ["asr", "unshred+asr"]
     modalities = ["single", "chain:200"]
@@ -76,7 +76,9 @@ def with_defaults(study: Study, summaries: Mapping[str, CorpusSummary]) -> Study
     elif any(corpus.has_strings for corpus in audited):
         modalities.append("recorded")
     return study.replace(
-        attacker=study.attacker or attackers,
+        attacker=attackers
+        if all(entry.spec.kind.fuses for entry in study.attacker or ())
+        else study.attacker,
         modality=study.modality or modalities,
         effort=study.effort or ("quick" if study.corpus == (BUILT_IN,) else "standard"),
     )
@@ -94,7 +96,7 @@ def make_pairings(
     pairings: list[Pairing] = []
     notes: dict[str, None] = {}
     for corpus in study.corpus:
-        for entry in study.attacker or ():
+        for entry in (entry for entry in study.attacker or () if not entry.spec.kind.fuses):
             for training in _trainings(study, entry, corpus, summaries):
                 found = []
                 for obfuscation in obfuscations:
@@ -134,7 +136,7 @@ def _trainings(
     named = [pool for pool in named if pool[0] in summaries]
     sentences = [pool for pool in named if any(summaries[source].read_speech for source in pool)]
     words = [pool for pool in named if pool not in sentences]
-    if entry.train_corpus or (named and kind.runs_code):
+    if entry.train_corpus or (named and kind.runs_code) or named == [(NO_CORPUS,)]:
         yield from named
     elif summaries[corpus].read_speech or (sentences and kind.reads_sentences):
         yield from sentences or [(corpus,)]

@@ -6,9 +6,11 @@ from functools import cache
 from importlib.metadata import version
 from typing import NamedTuple
 
+from speechleak.attackers.asr.models.hub import check_language
 from speechleak.attackers.interface import Briefing
 from speechleak.attackers.registry import AttackerSpec
 from speechleak.audio.releases import RATE_HZ, Spectrogram, Waveform
+from speechleak.auditing.planning.brought_speech import Brought, BroughtSpeech
 from speechleak.auditing.planning.corpora import StudyCorpora, conditions_of
 from speechleak.auditing.planning.cost import seconds_for
 from speechleak.auditing.planning.extra_trials import sample_of, training_trials
@@ -30,17 +32,18 @@ from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import fingerprint, seed_for
 from speechleak.corpora.conditions import Condition
 from speechleak.corpora.corpus import SYNTHETIC_NOTE, content_fingerprint, hours_of
-from speechleak.corpora.sources import has_built_in_speakers
 from speechleak.corpora.splits import Split
 from speechleak.corpora.trials import Chain, Modality, Trial, make_trials, modality_name
 from speechleak.metrics.vocabulary import Vocabulary
 from speechleak.obfuscations.channel import Channel
+from speechleak.obfuscations.splice import Splice
 
 MOST_WORDS = 2000
 _LIBRARIES = ("speechleak", "numpy", "scipy", "av", "soundfile", "soxr", "rapidfuzz", "torch", "transformers")
 _BOUNDARIES_MOVED = (
     "the shuffle is wider than a word, so the original's boundaries mean nothing in the release"
 )
+_NOT_REASSEMBLED = "No attacker here reassembles pieces of unequal length, so one that does may recover more."
 
 
 @cache
@@ -49,8 +52,8 @@ def versions() -> dict[str, str]:
 
 
 def software_fingerprint(*more_layers: str) -> str:
-    layers = ("base", "metrics", "audio", "corpora", "obfuscations", "attackers", "auditing", *more_layers)
-    return fingerprint(versions(), code_fingerprint(*layers))
+    layers = ("base", "metrics", "audio", "corpora", "obfuscations", "restorers", "learning", "attackers")
+    return fingerprint(versions(), code_fingerprint(*layers, "auditing", *more_layers))
 
 
 class _SplitKey(NamedTuple):
@@ -60,13 +63,17 @@ class _SplitKey(NamedTuple):
     training: tuple[str, ...]
     vocabulary: Vocabulary
     trained_on: bool
+    pretrained: bool
 
 
 class Plan:
     def __init__(self, study: Study) -> None:
         check_size(study)
-        for entry in study.attacker or ():
-            entry.spec.kind.fingerprint()  # A model that cannot be had fails before a corpus is downloaded.
+        # A model that cannot be had fails before a corpus is downloaded.
+        for kind in (entry.spec.kind.in_language(study.spoken_language) for entry in study.attacker or ()):
+            kind.fingerprint()
+            for model in kind.models:
+                check_language(model, study.spoken_language)
         conditions = conditions_of(study)
         self.corpora = StudyCorpora(study)
         self.study = with_defaults(study, self.corpora.summaries)
@@ -78,6 +85,13 @@ class Plan:
         obfuscations = [channel.obfuscation for channel in self.channels.values()]
         pairings, self._notes = make_pairings(self.study, self.corpora.summaries, obfuscations)
         self._trained_on = {pairing.corpus for pairing in pairings if pairing.corpus in pairing.training}
+        self._pretrained = {pairing.corpus for pairing in pairings if pairing.attacker.kind.knows_speakers}
+        if study.extra_speech and not any(pairing.attacker.kind.brings_speech for pairing in pairings):
+            raise SpeechleakError("No attacker here learns from --extra-speech: add convnet or asr-tuned.")
+        self._speech = BroughtSpeech(self.study, self.corpora.set_aside_in)
+        self._brought = cache(
+            lambda key, number: self._speech.for_fold(self._folds(*key)[number], key.vocabulary)
+        )
         # Many pairings share their folds, trials and fingerprints.
         self._folds, self._trials = cache(self.corpora.folds), cache(self._make_trials)
         self._fingerprint = cache(lambda described: described.fingerprint())
@@ -97,11 +111,21 @@ class Plan:
     @property
     def notes(self) -> list[str]:
         synthetic = any(self.corpora[source].synthetic for source in self.study.corpus)
-        return list(dict.fromkeys([*[SYNTHETIC_NOTE] * synthetic, *self._notes, *self.corpora.notes]))
+        return list(
+            dict.fromkeys(
+                [*[SYNTHETIC_NOTE] * synthetic, *self._notes, *self.corpora.notes, *self._speech.notes]
+            )
+        )
 
     def _split_key(self, pairing: Pairing) -> _SplitKey:
         vocabulary = self._vocabulary(pairing.corpus, pairing.training)
-        return _SplitKey(pairing.corpus, pairing.training, vocabulary, pairing.corpus in self._trained_on)
+        return _SplitKey(
+            pairing.corpus,
+            pairing.training,
+            vocabulary,
+            pairing.corpus in self._trained_on,
+            pairing.corpus in self._pretrained,
+        )
 
     def _add(self, pairing: Pairing, condition: Condition) -> None:
         study, corpora = self.study, self.corpora
@@ -118,14 +142,18 @@ class Plan:
             keeps_channels=pairing.attacker.kind.has_front_end,
         )
         # On clean audio there is nothing to restore, so that control is the plain attacker's.
-        attacker = pairing.attacker if pairing.obfuscation.methods else AttackerSpec(pairing.attacker.kind)
+        restorer = pairing.attacker.restorer if pairing.obfuscation.methods else None
+        attacker = AttackerSpec(pairing.attacker.kind.in_language(vocabulary.language), restorer)
         corpus, seed = corpora[pairing.corpus], seed_for(study.seed, "attacker")
         settings = (
             channel.key, self._fingerprint(attacker.kind), attacker.prefix, condition, study.effort, seed,
-            corpus.synthetic, has_built_in_speakers(corpus),
+            vocabulary.language,
         )  # fmt: skip
         for number, fold in enumerate(self._folds(*split_key)):
-            key = fingerprint(settings, self._content(split_key, number))
+            # A folder has releases of the corpus alone.
+            brings = attacker.kind.brings_speech and not channel.recorded_only
+            brought = self._brought(split_key, number) if brings else Brought()
+            key = fingerprint(settings, self._content(split_key, number), brought.key)
             tests = []
             for modality in pairing.modalities:
                 trials, content = self._trials(split_key, number, modality)
@@ -140,11 +168,12 @@ class Plan:
                     oracle = run.empty.cell.knowledge == "oracle"
                     tests.append(Test(fingerprint(key, asked), trials, validation, training, oracle))
                     run.folds.append(fold)
+                    run.lacking.extend(brought.lacking)
                     run.tests.append(tests[-1])
             if tests:
                 briefing = Briefing(
                     vocabulary, channel, fold.train, fold.validation, study.effort, seed,
-                    key=key, built_in_voices_allowed=not (corpus.synthetic or has_built_in_speakers(corpus)),
+                    key=key, synthetic=brought.synthetic, extra_speech=brought.extra,
                 )  # fmt: skip
                 label = f"{attacker} against {pairing.obfuscation} on {corpus.name}"
                 seconds = seconds_for(pairing, study.effort, hours_of(fold.train), hours_of(fold.test))
@@ -215,7 +244,8 @@ class Plan:
             if knowledge == "oracle" and on_chains and shred and shred.scope != "word"
             else ""
         )
-        effort = "custom" if kind.custom_steps else str(self.study.effort)
+        spliced = any(isinstance(method, Splice) for method in pairing.obfuscation.methods)
+        effort = "custom" if kind.custom else str(self.study.effort)
         empty = Run(
             cell,
             (),
@@ -224,6 +254,6 @@ class Plan:
             corpora[pairing.corpus].synthetic,
             invalid,
             shuffled=bool(shred),
-            untested=self._untested(pairing.corpus, pairing.training),
+            untested=(*self._untested(pairing.corpus, pairing.training), *[_NOT_REASSEMBLED] * spliced),
         )
         return self.runs.setdefault(cell, PlannedRun(empty, channel, [], pairing.corpus))

@@ -22,6 +22,14 @@ class PlannedRun:
     tests: list[Test]
     source: str
     folds: list[Split] = field(default_factory=list)
+    lacking: list[str] = field(default_factory=list)
+    """Sentences on speech that the attacker could not bring."""
+
+    def by_fold(self, outcomes: Mapping[str, Any]) -> list[Run]:
+        return [
+            replace(self, tests=[test], folds=[fold]).filled(outcomes)
+            for test, fold in zip(self.tests, self.folds, strict=True)
+        ]
 
     def filled(self, outcomes: Mapping[str, Any]) -> Run:
         def results(role: str) -> tuple[TrialResult, ...]:
@@ -32,16 +40,18 @@ class PlannedRun:
             )
             return tuple(sorted(found, key=lambda result: result.trial))
 
-        remarks = dict.fromkeys(remark for test in self.tests for remark in outcomes[test.key]["remarks"])
+        remarks = (remark for test in self.tests for remark in outcomes[test.key]["remarks"])
         seen = {outcomes[test.key]["visibility"] for test in self.tests}
         return replace(
             self.empty,
             guesses=results("test"),
             validation=results("validation"),
             training=results("training"),
-            training_speakers=min(len(by_speaker(fold.train)) for fold in self.folds),
+            training_speakers=min(
+                len(by_speaker(u for u in fold.train if not u.synthetic)) for fold in self.folds
+            ),
             visibility=next((each for each in get_args(Visibility)[::-1] if each in seen), None),
-            remarks=tuple(remarks),
+            remarks=tuple(dict.fromkeys([*self.lacking, *remarks])),
             untested=(*self.empty.untested, *self._unlearnt()),
         )
 

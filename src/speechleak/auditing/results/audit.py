@@ -1,5 +1,6 @@
 """An audit's results, and every table that follows from them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -98,10 +99,13 @@ class Audit:
             for cell, run in runs
             if run.invalid
         )
+        settings: dict[tuple[str, str, str], dict[str, None]] = defaultdict(dict)
+        for cell, run in runs:
+            for remark in run.remarks:
+                settings[cell.attacker, cell.corpus, remark][cell.obfuscation] = None
         own = (
-            f"{cell.attacker} against {cell.obfuscation} on {cell.corpus}: {remark}"
-            for cell, run in runs
-            for remark in run.remarks
+            f"{attacker} against {' and '.join(specs)} on {corpus}: {remark}"
+            for (attacker, corpus, remark), specs in settings.items()
         )
         untested = (f"{cell.corpus}: {sentence}" for cell, run in runs for sentence in run.untested)
         return list(dict.fromkeys([*invalid, *own, *untested, *self.notes]))

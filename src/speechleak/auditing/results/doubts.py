@@ -11,6 +11,7 @@ CONTROL_LEAK = 50
 _FEWEST_SPEAKERS = 10
 _WIDEST_GAP = 30
 
+_EXTRA_SPEECH = "Any transcribed speech, given with --extra-speech, also makes it stronger."
 _ADVICE = "so treat it as leaking unless a secret key protects it."
 _BLIND: dict[Visibility | None, str] = {
     "unread": f"This release carries the speech in a form that our attackers cannot read, {_ADVICE}",
@@ -103,12 +104,12 @@ def _too_little_speech(run: Run) -> Iterator[str]:
     if not run.cell.spec.kind.fits_training_speech:
         yield (
             f"{name} gains from far more speech and training than an audit gives it, so it bounds no leak: "
-            "audit a list of words with --attacker convnet."
+            f"audit a list of words with --attacker convnet. {_EXTRA_SPEECH}"
         )
     elif run.training_speakers < _FEWEST_SPEAKERS:
         yield (
-            f"{name} had too little speech, from {run.training_speakers} speakers: train on "
-            f"{_FEWEST_SPEAKERS} or more."
+            f"{name} had too little speech, from {run.training_speakers} real speakers: train on "
+            f"{_FEWEST_SPEAKERS} or more. {_EXTRA_SPEECH}"
         )
     elif not run.training:
         yield (
@@ -119,7 +120,7 @@ def _too_little_speech(run: Run) -> Iterator[str]:
         yield (
             f"{name} had too little speech: it recovers {reachable_leak(run):.0f} % of what it learnt from, "
             "and "
-            f"{_worst_leak(run):z.0f} % from unseen speakers. Add training speakers."
+            f"{_worst_leak(run):z.0f} % from unseen speakers. Add training speakers. {_EXTRA_SPEECH}"
         )
 
 

@@ -1,5 +1,6 @@
 """What an audit finds, as plain data. Every figure is derived from this, without a model."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -57,6 +58,11 @@ class TrialResult(NamedTuple):
     """Its release was silent or empty."""
 
 
+def as_stored(log_probabilities: Iterable[float]) -> tuple[float, ...]:
+    """To the six digits that tables keep, so that a stored audit equals this one."""
+    return tuple(min(0.0, float(f"{score:.6g}")) for score in log_probabilities)
+
+
 @dataclass(frozen=True)
 class Run:
     cell: Cell
@@ -78,7 +84,7 @@ class Run:
     shuffled: bool = False
     """The obfuscation shuffles blocks."""
     untested: tuple[str, ...] = ()
-    """Sentences on sensitive words that this row says nothing about."""
+    """Sentences on what this row says nothing about, such as some sensitive words."""
     _figures: dict[str, Estimate] = field(default_factory=dict, compare=False, repr=False, init=False)
 
     @cached_property

@@ -21,6 +21,7 @@ from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import read_text, replacing, write_text
 from speechleak.base.tables import write_table
+from speechleak.metrics.languages import ENGLISH
 from speechleak.metrics.vocabulary import Vocabulary
 
 FORMAT = 2
@@ -85,7 +86,7 @@ def _conflict(folder: Path, settings: dict[str, Any] | None) -> str | None:
     if not (folder / "audit.json").exists():  # That study never finished, so nothing here can be lost.
         return None
     for key in sorted((earlier.keys() | settings.keys()) - {"format", "versions"}):
-        old, new = earlier.get(key), settings.get(key)
+        old, new = (None if side.get(key) == [] else side.get(key) for side in (earlier, settings))
         grown = key in _AXES and old and all(value in (new or ()) for value in old)
         if old != new and not grown and not (key in _EXTRAS and not old) and not (key == "max_leak" and new):
             return f"a different study, with {key} = {old}"
@@ -196,5 +197,9 @@ def _run(stored: dict[str, Any], folder: Path, guesses_in: Callable[[Path], Gues
         for name, value in stored.items()
         if name in _RUN_FIELDS
     }
-    vocabulary = Vocabulary(words and tuple(words), tuple(stored["vocabulary"]["fuzzy_exceptions"]))
+    exceptions, language = (
+        stored["vocabulary"]["fuzzy_exceptions"],
+        stored["vocabulary"].get("language", ENGLISH),
+    )
+    vocabulary = Vocabulary(words and tuple(words), tuple(exceptions), language)
     return Run(cell, vocabulary=vocabulary, **guesses | given)

@@ -16,7 +16,7 @@ from speechleak.attackers.interface import (
 )
 from speechleak.attackers.registry import AttackerSpec
 from speechleak.audio.releases import Release, Waveform, is_silent, values, with_values
-from speechleak.auditing.results.records import TrialResult
+from speechleak.auditing.results.records import TrialResult, as_stored
 from speechleak.auditing.running.release_cache import cached_release
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import rng_for
@@ -159,6 +159,5 @@ def _with_guess(result: TrialResult, guess: object) -> TrialResult:
         )
     return result._replace(
         candidates=tuple(" ".join(each.text.replace("|", " ").split()) for each in candidates),
-        # To the six digits that tables keep, so that a stored audit equals this one.
-        log_probabilities=tuple(min(0.0, float(f"{score:.6g}")) for score in scores),
+        log_probabilities=as_stored(scores),
     )

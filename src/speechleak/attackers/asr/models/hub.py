@@ -8,8 +8,10 @@ from safetensors import SafetensorError, safe_open
 
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.storage import read_text
+from speechleak.metrics.languages import is_english, without_region
 
 DEFAULT_MODEL = "openai/whisper-base.en"
+MULTILINGUAL_MODEL = "openai/whisper-base"
 WHISPER = "whisper"
 CTC_FAMILIES = ("wav2vec2", "hubert", "wavlm")
 
@@ -28,6 +30,19 @@ def model_folder(model: str) -> Path:
     if problem := _why_unusable(folder):
         raise SpeechleakError(f"The model {model} {problem}.")
     return folder
+
+
+def check_language(model: str, language: str) -> None:
+    """A recogniser for another language would get nothing right, which looks like privacy."""
+    folder = model_folder(model)
+    if family(folder) == WHISPER and not is_english(language):
+        known = json.loads(read_text(folder / "generation_config.json")).get("lang_to_id") or {}
+        if language_token(language) not in known:
+            raise SpeechleakError(f"The model {model} does not know the language '{language}'.")
+
+
+def language_token(language: str) -> str:
+    return f"<|{without_region(language)}|>"
 
 
 def family(folder: Path) -> str:

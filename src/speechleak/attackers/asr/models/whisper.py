@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoTokenizer, WhisperForConditionalGeneration
 
+from speechleak.attackers.asr.models.hub import language_token
 from speechleak.attackers.asr.models.recogniser import Expected, Recogniser, load_pretrained, rounded_up
 from speechleak.attackers.asr.models.whisper_decoding import Decoder, best_texts
 from speechleak.attackers.asr.models.whisper_search import WordGraph, best_strings, score_strings
@@ -17,8 +18,8 @@ from speechleak.audio.releases import Spectrogram, Waveform
 from speechleak.audio.resampling import at_rate
 from speechleak.audio.resynthesis import restored_power
 from speechleak.learning.batches import Batch
-from speechleak.metrics.numbers import DIGITS
-from speechleak.metrics.vocabulary import Vocabulary, Words
+from speechleak.metrics.languages import ENGLISH
+from speechleak.metrics.vocabulary import Vocabulary, Words, digits_in
 
 _WINDOW, _HOP = 400, 160
 _RANGE_DB = 80
@@ -29,7 +30,7 @@ _IGNORED = -100
 class Whisper(Recogniser):
     silence = -0.75
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, language: str = ENGLISH) -> None:
         super().__init__()
         model = load_pretrained(WhisperForConditionalGeneration, folder)
         self.encoder, self.decoder = model.model.encoder, model.model.decoder
@@ -37,11 +38,14 @@ class Whisper(Recogniser):
         self.bands, self.longest_frames = model.config.num_mel_bins, model.config.max_source_positions
         self.suppressed = list(model.generation_config.suppress_tokens or ())
         task = (
-            ["<|en|>", "<|transcribe|>"] if getattr(model.generation_config, "is_multilingual", False) else []
+            [language_token(language), "<|transcribe|>"]
+            if getattr(model.generation_config, "is_multilingual", False)
+            else []
         )
         *self.opening, self.end = self.tokenizer.convert_tokens_to_ids(
             ["<|startoftranscript|>", *task, "<|notimestamps|>", "<|endoftext|>"]
         )
+        self.digits = digits_in(language)
         self._tokens = cache(lambda text: self.tokenizer.encode(text, add_special_tokens=False))
         self._graph = cache(self._word_graph)
 
@@ -118,13 +122,17 @@ class Whisper(Recogniser):
         return WordGraph(
             [self._tokens(f" {word}") for word in vocabulary],
             [
-                [tokens[0] for text in _other_spellings(word) if len(tokens := self._tokens(text)) == 1]
+                [
+                    tokens[0]
+                    for text in _other_spellings(word, self.digits)
+                    if len(tokens := self._tokens(text)) == 1
+                ]
                 for word in vocabulary
             ],
             [self.end, *self._tokens(".")],
         )
 
 
-def _other_spellings(word: str) -> list[str]:
-    numeral = [f" {DIGITS.index(word)}"] if word in DIGITS else []
+def _other_spellings(word: str, digits: Words) -> list[str]:
+    numeral = [f" {digits.index(word)}"] if word in digits else []
     return [f" {word.capitalize()}", *numeral, *([" oh", " Oh", " O", " o"] if word == "zero" else [])]

@@ -1,0 +1,96 @@
+"""What the acoustic model is pretrained on: real and synthetic speech, through the family of obfuscations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+from torch import Tensor
+
+import family
+from speechleak.audio.releases import RATE_HZ, Spectrogram, Waveform
+from speechleak.base.seeds import rng_for
+from speechleak.corpora.corpus import Utterance
+from speechleak.corpora.sources import open_corpus
+from speechleak.corpora.survey import refuse, survey
+from speechleak.corpora.synthetic.catalogue import SHIPPED
+from speechleak.learning import audio_augmentation
+from speechleak.learning.analyses import MEL_BANDS
+from speechleak.learning.feature_augmentation import augment_features
+from speechleak.learning.mel_estimation import MelEstimator
+from speechleak.learning.sampling import Sampler
+from speechleak.learning.views import View, views_of
+from speechleak.learning.voice_conversion import converted
+from speechleak.metrics.vocabulary import Vocabulary, Words
+from speechleak.obfuscations.channel import Channel
+from speechleak.obfuscations.pipeline import Obfuscation
+from speechleak.restorers.pairs import draw_pairs
+
+_SECONDS = 32
+_CONVERSIONS = 2
+_WIDE_RANGE_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Batch:
+    levels: Tensor
+    lengths: Tensor
+    transcripts: list[Words]
+    digits: bool
+    ordered: bool
+
+
+def speech_of(source: Path) -> list[Utterance]:
+    """Nobody of a test or validation split."""
+    corpus = open_corpus(source).saying(Vocabulary(None))
+    corpus = replace(corpus, utterances=tuple(u for u in corpus.utterances if u.split in ("", "train")))
+    corpus, problems = survey(corpus)
+    refuse(problems)
+    return list(corpus.utterances)
+
+
+def in_more_voices(utterances: Sequence[Utterance]) -> list[Utterance]:
+    return sorted([*utterances, *converted(utterances, _CONVERSIONS)], key=lambda each: each.sound.length)
+
+
+class Batches:
+    def __init__(self, sentences: Sequence[Utterance]) -> None:
+        self.sentences = in_more_voices(sentences)
+        lengths = np.array([each.sound.length for each in self.sentences])
+        self._shares = lengths / lengths.sum()
+        self._front_end = cache(self._fit)
+
+    @cached_property
+    def strings(self) -> list[Utterance]:
+        return in_more_voices(speech_of(SHIPPED / "attackers"))
+
+    def draw(self, digit_share: float, rng: np.random.Generator) -> Batch:
+        while not (member := family.member(number := rng.integers(family.SIZE))).ordered and not digit_share:
+            pass
+        digits = not member.ordered or rng.random() < digit_share
+        channel, view, estimator = self._front_end(number)
+        speech, sampler = self.strings if digits else self.sentences, Sampler([], channel)
+        # Neighbours in length need little padding.
+        middle = rng.integers(len(speech)) if digits else rng.choice(len(speech), p=self._shares)
+        count = max(1, round(_SECONDS / (speech[middle].sound.length / RATE_HZ + 0.3)))
+        places = (middle + rng.integers(-150, 150, count)).clip(0, len(speech) - 1)
+        examples = [sampler.recording(speech[place], rng) for place in places]
+        heard = (audio_augmentation.perturb_surroundings(each.speech, rng) for each in examples)
+        features = view.analysis([channel.release(each, rng) for each in heard], "cpu")
+        levels, lengths = augment_features(features, view.analysis, rng).padded()
+        levels = estimator(levels, lengths) if estimator else levels
+        return Batch(levels, lengths, [each.words for each in examples], digits, member.ordered)
+
+    def _fit(self, number: int) -> tuple[Channel, View, MelEstimator | None]:
+        """The plainest view of a member. An audit chooses among more."""
+        rng, spec = rng_for("view", number), family.member(number).spec
+        channel = Channel(Obfuscation.parse(spec))
+        pairs = draw_pairs(self.sentences, channel, 12, rng)
+        if not isinstance(pairs[0].release, Waveform | Spectrogram):
+            pairs = draw_pairs(self.sentences, channel, 60, rng)
+        views = views_of(pairs, None, MEL_BANDS)
+        view = next(views)
+        if spec.startswith(("lowpass", "bandstop")) and rng.random() < _WIDE_RANGE_SHARE:
+            view = next(views)
+        return channel, view, None if view.analysis.spectral else MelEstimator(view, pairs)

@@ -1,0 +1,1 @@
+"""The weights that ship, and whose speech they were trained on."""

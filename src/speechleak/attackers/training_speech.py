@@ -1,0 +1,49 @@
+"""All the speech that an informed attacker learns the sensitive words from."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from speechleak.attackers.interface import Briefing
+from speechleak.corpora.corpus import Utterance, hours_of
+from speechleak.learning.voice_conversion import converted
+from speechleak.metrics.vocabulary import Vocabulary, Words
+
+FEW_SPEAKERS = 40
+_MOST_COPIES, _CONVERTED_HOURS, _MOST_HOURS = 8, 1.5, 10
+_LARGEST_SYNTHETIC_SHARE, _EVEN_SPEAKERS = 0.5, 5
+
+
+def real_speakers(utterances: Sequence[Utterance], vocabulary: Vocabulary) -> Counter[str]:
+    """How many say each sensitive word."""
+    said = {
+        (word, u.speaker) for u in utterances if not u.synthetic for word in vocabulary.sensitive(u.words)
+    }
+    return Counter(word for word, _ in said)
+
+
+def rare_words(utterances: Sequence[Utterance], vocabulary: Vocabulary) -> Words:
+    """Those that under 40 real speakers say."""
+    speakers = real_speakers(utterances, vocabulary)
+    return tuple(word for word in vocabulary.words or () if speakers[word] < FEW_SPEAKERS)
+
+
+def synthetic_share(briefing: Briefing) -> float:
+    """Of the examples. It falls as more real speakers say the rarest word."""
+    speakers = real_speakers(briefing.train, briefing.vocabulary)
+    fewest = min((speakers[word] for word in briefing.vocabulary.words or ()), default=0)
+    return bool(briefing.synthetic) * min(
+        _LARGEST_SYNTHETIC_SHARE, _EVEN_SPEAKERS / (_EVEN_SPEAKERS + fewest)
+    )
+
+
+def converted_voices(briefing: Briefing) -> dict[str, list[Utterance]]:
+    """Other voices for recordings of rare words or of few speakers, by the digest of each one's audio."""
+    real = [utterance for utterance in briefing.train if not utterance.synthetic]
+    if len({utterance.speaker for utterance in real}) >= FEW_SPEAKERS:
+        rare = set(rare_words(real, briefing.vocabulary))
+        real = [utterance for utterance in real if not rare.isdisjoint(utterance.words)]
+    if briefing.channel.recorded_only or not 0 < hours_of(real) < _MOST_HOURS:
+        return {}
+    copies = min(_MOST_COPIES, max(1, int(_CONVERTED_HOURS / hours_of(real))))
+    voices = converted(real, copies)
+    return {u.sound.digest: voices[copies * place : copies * (place + 1)] for place, u in enumerate(real)}
