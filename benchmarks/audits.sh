@@ -31,8 +31,6 @@ case $1 in
   undone) python benchmarks/subsets.py "$data/gsc4" audits/gsc4-140.csv clips 140
     flags=(--corpus audits/gsc4-140.csv --modality recorded --attacker convnet --effort quick
     --obfuscation=canaries:{looped_jammer,projected,scrambled,opposite_phase}) ;;
-  few-speakers) for n in 2 4 8; do python benchmarks/subsets.py "$data/arabic-digits" audits/arabic-$n.csv speakers $n; done
-    flags=(--corpus=audits/arabic-{2,4,8}.csv "${bounded[@]}") ;;
   words) python benchmarks/cut_words.py "$data/librispeech/dev-clean" audits/words.csv
     flags=(--corpus audits/words.csv --train-corpus none "${fused[@]}" --obfuscation smooth:125) ;;
   arabic-none) flags=(--corpus "$data/arabic-digits" --train-corpus none --language ar "${fused[@]}" --obfuscation none) ;;

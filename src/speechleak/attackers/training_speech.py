@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from speechleak.attackers.interface import Briefing
 from speechleak.corpora.corpus import Utterance, hours_of
 from speechleak.learning.voice_conversion import converted
+from speechleak.metrics.languages import is_english
 from speechleak.metrics.vocabulary import Vocabulary, Words
 
 FEW_SPEAKERS = 40
 _MOST_COPIES, _CONVERTED_HOURS, _MOST_HOURS = 8, 1.5, 10
-_LARGEST_SYNTHETIC_SHARE, _EVEN_SPEAKERS = 0.5, 5
+_LARGEST_SYNTHETIC_SHARE = 0.5
+# How many real speakers the synthetic voices are worth. In any other language they have an English accent.
+_WORTH_IN_ENGLISH, _WORTH_OTHERWISE = 5, 0.5
 
 
 def real_speakers(utterances: Sequence[Utterance], vocabulary: Vocabulary) -> Counter[str]:
@@ -31,9 +34,8 @@ def synthetic_share(briefing: Briefing) -> float:
     """Of the examples. It falls as more real speakers say the rarest word."""
     speakers = real_speakers(briefing.train, briefing.vocabulary)
     fewest = min((speakers[word] for word in briefing.vocabulary.words or ()), default=0)
-    return bool(briefing.synthetic) * min(
-        _LARGEST_SYNTHETIC_SHARE, _EVEN_SPEAKERS / (_EVEN_SPEAKERS + fewest)
-    )
+    worth = _WORTH_IN_ENGLISH if is_english(briefing.vocabulary.language) else _WORTH_OTHERWISE
+    return bool(briefing.synthetic) * min(_LARGEST_SYNTHETIC_SHARE, worth / (worth + fewest))
 
 
 def converted_voices(briefing: Briefing) -> dict[str, list[Utterance]]:

@@ -9,6 +9,7 @@ from speechleak.attackers.asr.models import hub
 from speechleak.attackers.asr.models.whisper import Whisper
 from speechleak.attackers.asr.models.whisper_decoding import Decoder, _loops
 from speechleak.attackers.asr.pretrained import Asr
+from speechleak.attackers.registry import AttackerSpec
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.trials import Chain, Recorded, make_trials
 from speechleak.metrics.vocabulary import Vocabulary
@@ -126,3 +127,15 @@ def test_a_checkpoint_is_never_run_with_random_or_missing_parts(tmp_path, kind, 
         (tmp_path / "model/vocab.json").write_text('{"<pad>": 0, "|": 1, "A": 2}')
     with pytest.raises(SpeechleakError, match=cause):
         Asr(briefing(), "model")
+
+
+def test_whisper_is_told_the_language_and_an_english_model_makes_way():
+    recogniser = Asr(briefing(Vocabulary.of(None, language="de")), TINY_WHISPER).recogniser
+    assert "<|de|>" in recogniser.tokenizer.convert_ids_to_tokens(recogniser.opening)
+    kind = AttackerSpec.parse("asr").kind
+    assert [kind.in_language(code).model for code in ("en-GB", "de")] == [
+        "openai/whisper-base.en",
+        "openai/whisper-base",
+    ]
+    with pytest.raises(speechleak.SpeechleakError, match="does not know the language 'tet'"):
+        speechleak.audit(attacker=f"asr,model={TINY_WHISPER}", language="tet")

@@ -146,6 +146,7 @@ def _nothing_new(briefing: Briefing) -> bool:
     """Pretraining had these words and this method, and there is no real speech to keep it from forgetting."""
     return (
         briefing.channel.obfuscation.is_built_in
+        and briefing.channel.obfuscation.keeps_time  # Pretraining could not align words with a shuffle.
         and set(briefing.vocabulary.words or ()) <= set(DIGITS)
         and all(utterance.synthetic for utterance in (*briefing.train, *briefing.extra_speech))
     )
