@@ -67,7 +67,8 @@ def _heading_and_rows(path: Path) -> tuple[list[str], dict[int, list[str]]]:
     lines = enumerate(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), 1)
     rows = {line: [cell.strip() for cell in cells] for line, cells in lines if "".join(cells).strip()}
     widths = {line: max(place for place, cell in enumerate(cells, 1) if cell) for line, cells in rows.items()}
-    width, heading = max(widths.values(), default=0), []
+    width = max(widths.values(), default=0)
+    heading: list[str] = []
     # Titles are narrower than the heading, and the heading ends what is no data.
     for line, cells in list(rows.items()):
         if heading or (_moment(cells[0]) is not None and not any(map(_TIME_HEADING.fullmatch, cells))):
