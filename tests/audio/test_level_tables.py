@@ -2,9 +2,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import cli, write
+from helpers import cli, verdict, write
 
-from speechleak import SpeechleakError, obfuscate, read_release
+from speechleak import SpeechleakError, audit, obfuscate, read_release
+from speechleak.audio.writing import write_release
 
 
 def test_levels_written_as_a_table_are_read_back(speech):
@@ -52,3 +53,11 @@ def test_a_program_may_write_a_table(speech):
     Path("sensor.sh").write_text('printf "t,low,high\\n0,50,40\\n0.5,51,41\\n" > "$2"')
     release = obfuscate("run:sh sensor.sh {in} {out}.csv", speech, 16000)
     assert (release.frames.tolist(), release.rate_hz) == ([[50, 40], [51, 41]], 2)
+
+
+def test_a_folder_may_hold_tables(small_corpus):
+    for path in small_corpus.glob("*/*.wav"):
+        target = Path("levels", path.relative_to(small_corpus)).with_suffix(".csv")
+        write_release(target, [obfuscate("thirdoctave:125", read_release(path).samples, 16000)])
+    found = audit(corpus=small_corpus, attacker="mfcc-dnn", obfuscation="folder:levels")
+    assert verdict(found, "folder:levels").verdict == "leaks"

@@ -78,9 +78,8 @@ def test_loops_are_cut_but_a_repeated_digit_is_not():
 
 def test_audio_beyond_whispers_window_is_not_dropped(voices):
     said = [u for u in voices if u.speaker == "v01"]
-    samples = np.concatenate(
-        [said[6].samples(), np.zeros(32 * 16000, np.float32), *(u.samples() for u in said[12:18:2])]
-    )
+    late = [np.pad(u.samples(), (0, 5000)) for u in said[12:18:2]]
+    samples = np.concatenate([said[6].samples(), np.zeros(32 * 16000, np.float32), *late])
     ((guess,),) = Asr(briefing(), TINY_WHISPER).guess([Intercept(Waveform(samples, 16000), 4, Recorded())])
     assert Vocabulary().normalise(guess.text)[-2:] == ("seven", "eight")
 
