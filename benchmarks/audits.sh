@@ -57,7 +57,12 @@ case $1 in
   deployed-arabic) flags=(--preset deployed --corpus "$data/arabic-digits" --modality "$pin" "${reassembling[@]}") ;;
   deployed-an4) flags=(--preset deployed --corpus "$data/an4" --train-corpus none "${reassembling[@]}") ;;
   mute) flags=(--corpus "$data/an4" --train-corpus none --attacker convnet --obfuscation mute --ambient 40 --room 0
-    --distance={1,5,10,20,40}) ;;
+    --distance={1,3,5,10,20}) ;;
+  better) flags=(--corpus "$data/arabic-digits" --modality "$pin" --attacker convnet --max-leak 20
+    --events "$data/esc10" --activity-corpus "$data/librispeech/train-clean-5" --activity-noise "$data/gsc4/_background_noise_"
+    --obfuscation={mute,mute+thirdoctave:1000,resample:1000+thirdoctave:1000,thirdoctave:4000}) ;;
+  hearings) flags=(--corpus "$data/arabic-digits" --modality "$pin,hearings=1/2/3/5" --attacker convnet
+    --obfuscation={resample:320,thirdoctave:1000}) ;;
   review) flags=(--corpus "$data/gsc4" --modality={recorded,$pin,$pin\,gap=room} "${recognisers[@]}" "${shred[@]}") ;;
   *) echo "Unknown audit: $1" >&2; exit 2 ;;
 esac

@@ -10,6 +10,8 @@ import pytest
 import soundfile
 
 from speechleak import Briefing
+from speechleak.auditing.results.records import Cell, Run, TrialResult
+from speechleak.metrics.numbers import DIGITS
 from speechleak.metrics.vocabulary import Vocabulary
 from speechleak.obfuscations.channel import Channel
 from speechleak.obfuscations.pipeline import Obfuscation
@@ -66,7 +68,7 @@ def cli(*arguments, status=0, **options):
     done = subprocess.run(command(*arguments), capture_output=True, text=True, timeout=900, **options)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr, done.stderr
-    return done.stdout if status == 0 else done.stderr
+    return done.stderr if status == 2 else done.stdout
 
 
 def figure(audit, metric, **where):
@@ -113,3 +115,21 @@ def capped(limit, value):
 def briefing(vocabulary=None, spec="none", train=(), validation=(), **more):
     channel = Channel(Obfuscation.parse(spec))
     return Briefing(vocabulary or Vocabulary(), channel, train, validation, "quick", 0, **more)
+
+
+def simulated_run(spoken, ranked, validated=0, speakers=30, obfuscation="none", **more):
+    """From rows of digits, and each one's guesses with their scores. The first few are validation trials."""
+
+    def text(digits):
+        return " ".join(DIGITS[digit] for digit in digits)
+
+    results = tuple(
+        TrialResult(
+            str(n), f"{'v' if n < validated else 's'}{n % speakers}", text(digits),
+            tuple(text(guess) for guess, _ in guesses), False,
+            tuple(score for _, score in guesses if score is not None),
+        )
+        for n, (digits, guesses) in enumerate(zip(spoken, ranked, strict=True))
+    )  # fmt: skip
+    cell = Cell("c", "c", CHAIN, obfuscation, "convnet", "informed")
+    return Run(cell, results[validated:], Vocabulary(), "standard", validation=results[:validated], **more)

@@ -111,3 +111,13 @@ def above_16_khz(samples, rate_hz, rng):
     """With nothing at all left below, where a resampler would leave faint images."""
     spectrum = np.fft.rfft(samples)
     return Waveform(np.fft.irfft(np.pad(spectrum, (2 * len(spectrum), 0))), 3 * rate_hz)
+
+
+def switch(samples, rate_hz, rng, level):
+    """Hides everything from level 6 on, and says so."""
+    print("level", level)
+    return rng.normal(0, 0.1, len(samples)) if level >= 6 else samples / 2
+
+
+def noisy(samples, rate_hz, rng):
+    return (samples + rng.normal(0, 0.1, len(samples))) / 2

@@ -9,7 +9,7 @@ import numpy as np
 from torch import Tensor
 
 import family
-from speechleak.audio.releases import RATE_HZ, Spectrogram, Waveform
+from speechleak.audio.releases import RATE_HZ, Array, Spectrogram, Waveform
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.corpus import Utterance
 from speechleak.corpora.sources import open_corpus
@@ -17,7 +17,7 @@ from speechleak.corpora.survey import refuse, survey
 from speechleak.corpora.synthetic.catalogue import SHIPPED, TALK
 from speechleak.corpora.trials import Speech, string_together
 from speechleak.learning import audio_augmentation
-from speechleak.learning.analyses import MEL_BANDS
+from speechleak.learning.analyses import MEL_BANDS, SpectrogramAnalysis
 from speechleak.learning.feature_augmentation import augment_features
 from speechleak.learning.mel_estimation import MelEstimator
 from speechleak.learning.sampling import Example, Sampler
@@ -41,6 +41,8 @@ class Batch:
     transcripts: list[Words]
     digits: bool
     ordered: bool
+    speech: list[Array]
+    """Each row's samples, before any room or noise."""
 
 
 def speech_of(source: Path) -> list[Utterance]:
@@ -50,10 +52,6 @@ def speech_of(source: Path) -> list[Utterance]:
     corpus, problems = survey(corpus)
     refuse(problems)
     return list(corpus.utterances)
-
-
-def in_more_voices(utterances: Sequence[Utterance]) -> list[Utterance]:
-    return sorted([*utterances, *converted(utterances, _CONVERSIONS)], key=lambda each: each.sound.length)
 
 
 def _in_any_order(examples: list[Example], rng: np.random.Generator) -> Example:
@@ -72,24 +70,34 @@ def _heard(speech: Speech, rng: np.random.Generator) -> Speech:
 
 
 class Batches:
-    def __init__(self, sentences: Sequence[Utterance]) -> None:
-        self.sentences = in_more_voices(sentences)
+    def __init__(self, sentences: Sequence[Utterance], *, augmented: bool = True) -> None:
+        """Unless `augmented`, voices are not converted, and features stay in step with their speech."""
+        self.augmented = augmented
+        self.sentences = self._in_more_voices(sentences)
         lengths = np.array([each.sound.length for each in self.sentences])
         self._shares = lengths / lengths.sum()
         self._front_end = cache(self._fit)
 
     @cached_property
     def strings(self) -> list[Utterance]:
-        return in_more_voices(speech_of(SHIPPED / "attackers"))
+        return self._in_more_voices(speech_of(SHIPPED / "attackers"))
 
     @cached_property
     def talk(self) -> list[Utterance]:
-        return in_more_voices(speech_of(TALK / "attackers"))
+        return self._in_more_voices(speech_of(TALK / "attackers"))
+
+    def _in_more_voices(self, utterances: Sequence[Utterance]) -> list[Utterance]:
+        more = converted(utterances, _CONVERSIONS) if self.augmented else ()
+        return sorted([*utterances, *more], key=lambda each: each.sound.length)
 
     def draw(self, digit_share: float, rng: np.random.Generator) -> Batch:
         while not (member := family.member(number := rng.integers(family.SIZE))).ordered and not digit_share:
             pass
-        digits = not member.ordered or rng.random() < digit_share
+        return self.through(number, not member.ordered or rng.random() < digit_share, rng)
+
+    def through(self, number: int, digits: bool, rng: np.random.Generator) -> Batch:
+        """Digit strings or sentences, through that member of the family."""
+        member = family.member(number)
         channel, view, estimator = self._front_end(number)
         speech, sampler = self.strings if digits else self.sentences, Sampler([], channel)
         # Neighbours in length need little padding.
@@ -104,10 +112,13 @@ class Batches:
                 for string, sentence in zip(examples, talk, strict=False)
             ]
         heard = (_heard(each.speech, rng) for each in examples)
-        features = view.analysis([channel.release(each, rng) for each in heard], "cpu")
-        levels, lengths = augment_features(features, view.analysis, rng).padded()
+        features = view.analysis([view.restore(channel.release(each, rng)) for each in heard], "cpu")
+        levels, lengths = (
+            augment_features(features, view.analysis, rng) if self.augmented else features
+        ).padded()
         levels = estimator(levels, lengths) if estimator else levels
-        return Batch(levels, lengths, [each.words for each in examples], digits, member.ordered)
+        transcripts, samples = [each.words for each in examples], [each.speech.samples for each in examples]
+        return Batch(levels, lengths, transcripts, digits, member.ordered, samples)
 
     def _fit(self, number: int) -> tuple[Channel, View, MelEstimator | None]:
         """The plainest view of a member. An audit chooses among more."""
@@ -116,6 +127,13 @@ class Batches:
         pairs = draw_pairs(self.sentences, channel, 12, rng)
         if not isinstance(pairs[0].release, Waveform | Spectrogram):
             pairs = draw_pairs(self.sentences, channel, 60, rng)
+        # The other members stand for a user's own frames, whose spectrum must be estimated.
+        if not (self.augmented or isinstance(pairs[0].release, Waveform)) and number % 4:
+            return (
+                channel,
+                View((channel.obfuscation.methods[-1].as_spectrogram,), SpectrogramAnalysis()),
+                None,
+            )
         views = views_of(pairs, None, MEL_BANDS)
         view = next(views)
         if spec.startswith(("lowpass", "bandstop")) and rng.random() < _WIDE_RANGE_SHARE:

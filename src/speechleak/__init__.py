@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from speechleak.api import attack as attack
     from speechleak.api import audit as audit
     from speechleak.api import merge_audits as merge_audits
     from speechleak.attackers.interface import Briefing as Briefing
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that the command starts at once.
 _HOMES = {
-    "api": ("audit", "merge_audits"),
+    "api": ("attack", "audit", "merge_audits"),
     "attackers.interface": ("Briefing", "Candidate", "Intercept"),
     "restorers.unshred.reassembly": ("unshred",),
     "audio.files": ("read_release",),

@@ -66,7 +66,8 @@ def test_each_decoders_probabilities_sum_to_one(seed, count, decoder):
     rng = np.random.default_rng(seed)
     posteriors = Posteriors(np.log(rng.dirichlet(np.ones(4), 12)), np.log(rng.dirichlet(np.ones(3))))
     scores = {
-        string: decoder.log_probability(posteriors, string) for string in product(range(3), repeat=count)
+        string: decoder.log_probabilities(posteriors, [string])[0]
+        for string in product(range(3), repeat=count)
     }
     assert np.exp(list(scores.values())).sum() == pytest.approx(1)
     assert all(score == pytest.approx(scores[string]) for string, score in decoder.best(posteriors, count))

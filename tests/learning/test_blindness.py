@@ -31,7 +31,8 @@ def checked(spec, utterances):
     "spec",
     [
         "canaries:reused_key", "canaries:looped_jammer", "canaries:scrambled",
-        "canaries:scrambled_by_content", "methods:compressed", "methods:jammer_from_anywhere",
+        "canaries:scrambled_by_content", "mute+canaries:reused_key",
+        "methods:compressed", "methods:jammer_from_anywhere",
         "methods:short_key", "methods:in_the_lowest_bit",
         "methods:running_sum", "methods:both_shares", "methods:key_in_front", "methods:few_keys",
         "methods:chaotic_mask", "methods:as_text", "methods:zero_crossings", "methods:cosine_transform",
@@ -45,7 +46,7 @@ def test_speech_that_the_features_do_not_follow_is_noticed(voices, spec):
     ("spec", "expected"),
     [
         ("smooth:500", "read"), ("resample:100", "read"), ("resample:500", "read"),
-        ("canaries:one_level", "read"),
+        ("canaries:one_level", "read"), ("mute", "read"),
         ("methods:envelope_in_noise", "read"), ("methods:rounded_low_pass", "read"),
         ("canaries:noise", "independent"), ("canaries:fresh_key", "keyed"),
         ("methods:own_randomness", "like noise"),

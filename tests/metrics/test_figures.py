@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from speechleak.metrics.counts import count
-from speechleak.metrics.figures import figure, rate
+from speechleak.metrics.figures import figure, rate, worst_tenth
 from speechleak.metrics.numbers import DIGITS
 from speechleak.metrics.significance import holm, paired_p
 from speechleak.metrics.vocabulary import Vocabulary
@@ -43,11 +43,38 @@ def test_the_right_words_in_random_order_leak_as_a_bag_but_not_in_order():
     assert found["order"].ci_low < 0 < found["order"].ci_high
 
 
+def test_one_trial_is_not_held_against_its_own_words():
+    counts = count([spoken("2684418")], [[spoken("2684419")]], Vocabulary())
+    leak, bag_leak = (figure(metric, counts, ["a"]).value for metric in ("leak", "bag_leak"))
+    assert 75 < leak < 85
+    assert 68 < bag_leak < leak
+
+
+@pytest.mark.parametrize(("exposed", "least", "most"), [(0, -15, 25), (10, 90, 101)])
+def test_the_worst_tenth_are_those_who_leak_and_not_those_who_were_unlucky(exposed, least, most):
+    rng = np.random.default_rng(0)
+    speakers = [n % 100 for n in range(800)]
+    references = [spoken(rng.integers(4, size=1)) for _ in speakers]
+    guesses = [
+        [said if who < exposed else spoken(rng.integers(4, size=1))]
+        for said, who in zip(references, speakers, strict=True)
+    ]
+    counts = count(references, guesses, Vocabulary())
+    assert least <= worst_tenth(counts, list(map(str, speakers))).value <= most
+    assert worst_tenth(counts, [str(who % 19) for who in speakers]) is None
+
+
 def test_whole_strings_count_first_and_among_ten():
     references = [spoken("12"), spoken("34"), spoken("56")]
     counts = count(references, [[spoken("12")], [spoken("43"), spoken("34")], [spoken("65")]], Vocabulary())
     assert counts.counted["string_top1"].tolist() == [1, 0, 0]
     assert counts.counted["string_top10"].tolist() == [1, 1, 0]
+    late = count(
+        references,
+        [[*[spoken("00")] * tries, words] for tries, words in enumerate(references, 1)],
+        Vocabulary(),
+    )
+    assert late.counted["string_top3"].tolist() == [1, 1, 0]
 
 
 @pytest.mark.parametrize(("speakers", "truth"), list(product([6, 12, 60], [0.15, 0.5])))

@@ -142,3 +142,11 @@ def test_a_long_transcript_scores_in_pieces_as_it_does_whole(monkeypatch, kept):
     assert in_pieces.wer.value == whole.wer.value == pytest.approx(100 * jiwer.wer(*pair))
     for metric in ("drer", "drer_fuzzy"):
         assert in_pieces[metric]["value"] == pytest.approx(whole[metric]["value"], abs=0.1)
+
+
+@pytest.mark.parametrize(("trials", "length", "chance"), [(3000, 1, 90), (300, 10, 71), (1, 5000, 61)])
+def test_a_drer_is_shown_with_its_chance(trials, length, chance):
+    said = [" ".join(map(str, row)) for row in np.random.default_rng(0).integers(10, size=(trials, length))]
+    scores = speechleak.score(said, said)
+    assert scores.chance == pytest.approx(chance, abs=3)
+    assert f"by chance {scores.chance:.0f}" in str(scores)

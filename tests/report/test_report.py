@@ -1,16 +1,21 @@
+import html
 import re
 import shutil
+from datetime import date
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import (
     cli,
     manifest_rows,
     read_csv,
+    simulated_run,
     write_csv,
 )
 
 import speechleak
+from speechleak.report import tables
 from speechleak.report.figures import charts
 
 HOSTILE = ("<script>document.title='run'</script>", "=HYPERLINK(1)", "$\\frac$ [/bold]")
@@ -37,7 +42,9 @@ def study(own_corpus):
 def test_the_page_works_offline_and_users_text_stays_text(study):
     from playwright.sync_api import sync_playwright
 
-    speechleak.audit(study, examples=True, out="out")
+    speechleak.audit(
+        study, examples=True, out="out", title=HOSTILE[0], author=HOSTILE[1], label=f"{HOSTILE[2]}=shred:100"
+    )
     problems, requests = [], []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
@@ -51,6 +58,10 @@ def test_the_page_works_offline_and_users_text_stays_text(study):
         assert page.locator("script").count() == 0
         assert page.locator("h2").first.text_content() == "Verdicts"
         assert page.locator("audio").count() == 5
+        page.wait_for_function(
+            "() => [...document.querySelectorAll('audio')].every(sound => sound.duration > 0.2)"
+        )
+        assert page.title() == HOSTILE[0]
         assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert not problems
@@ -137,3 +148,74 @@ def test_every_output_of_the_built_in_voices_says_that_they_are_synthetic():
     titles = [chart.figure.axes[0].get_title("left") for chart in charts(speechleak.read_audit("out"))]
     assert titles
     assert all(title.endswith("(synthetic voices)") for title in titles)
+
+
+def test_the_first_screen_says_what_was_tested_and_gives_each_figure_once(small_corpus):
+    flags = [
+        "audit",
+        "--corpus",
+        small_corpus,
+        "--attacker",
+        "mfcc-dnn",
+        "--modality",
+        "single",
+        "--obfuscation",
+        "smooth:250",
+    ]
+    printed = cli(
+        *flags, "--label", "Slow & steady=smooth:0.25s", "--author", "The lab", "--recorder", "Badge 2"
+    )
+    assert printed.startswith("Verdicts")
+    assert len(printed.splitlines()) < 15
+    (folder,) = Path("audits").iterdir()
+    page = html.unescape(
+        re.sub(r"(?s)<style>.*</style>|<.*?>", "", (folder / "report.html").read_text(encoding="utf-8"))
+    )
+    first = page.partition("Listen")[0]
+    for phrase in (
+        date.today().isoformat(),
+        speechleak.__version__,
+        "By The lab",
+        "Device: Badge 2",
+        "Slow & steady",
+        "only 4 words",
+        "The digits two, three",
+        "Names",
+        "conversation",
+        "English",
+        "It averages",
+        "by luck, 2",
+        "No strong attacker",
+    ):
+        assert phrase in first
+    assert first.count("digits right") == 1
+    assert not re.search("--|DRER|ten guesses", first)
+    assert "--attacker convnet" in page.partition("For the engineer")[2]
+    assert page.index("DRER, the digit recognition error rate") < page.index("Error rates")
+    assert r"Slow \& steady" in (folder / "tables/overview.tex").read_text(encoding="utf-8")
+    assert "not audited" in cli(*flags, "--label", "Other=smooth:500", status=2)
+    cli(*flags, "--author", "Another lab")
+    assert list(Path("audits").iterdir()) == [folder]
+
+
+def test_silence_ranks_as_more_private_than_a_leak_and_no_drer_lacks_its_chance():
+    rng = np.random.default_rng(0)
+    spoken = np.where(rng.random((600, 4)) < 0.5, 1, rng.integers(10, size=(600, 4)))
+    heard = np.where(rng.random((600, 4)) < 0.3, spoken, rng.integers(10, size=(600, 4)))
+    runs = [
+        simulated_run(spoken, [[((1, 1, 1, 1), None)]] * 600, obfuscation="mute"),
+        simulated_run(spoken, [[(digits, None)] for digits in heard], obfuscation="smooth:500"),
+    ]
+    assert runs[0]["drer"].value < runs[1]["drer"].value
+    audit = speechleak.Audit({run.cell: run for run in runs}, [])
+    assert [row[1] for row in tables.overview(audit).rows] == ["smooth:500", "mute"]
+    groups = (tables.results_tables, tables.comparison_tables, tables.breakdown_tables)
+    for table in (tables.overview(audit), *(table for group in groups for table in group(audit))):
+        assert table.columns.index("chance") == table.columns.index("DRER") + 1
+    assert min(row["chance"] - row["drer"] for row in audit.breakdowns if row["by"] == "word") > -1
+
+
+def test_one_trial_is_one_trial():
+    run = simulated_run([[2, 6, 8]], [[((2, 6, 9), None)]])
+    (table,) = tables.results_tables(speechleak.Audit({run.cell: run}, []))
+    assert table.title.endswith(": 1 trial, 1 speaker")

@@ -112,8 +112,30 @@ def test_spliced_sentences_are_put_back_in_order(data):
     assert after >= 0.5
 
 
+def test_pieces_that_were_reversed_between_pauses_are_turned_back(speech):
+    restorer = Unshred.against(Obfuscation.parse("reverse:pauses"))
+    for samples in (speech, np.pad(speech, (40_000, 0)), np.column_stack([speech, speech / 2])):
+        release = speechleak.obfuscate("reverse:pauses", samples, 16000)
+        before, after = (
+            (samples[each.samples == samples] ** 2).sum() / (samples**2).sum()
+            for each in (release, restorer(release))
+        )
+        assert before < 0.01
+        assert after > 0.85
+
+
+@pytest.mark.parametrize("rest", [0, 1, 255])
+def test_spliced_audio_of_any_length_comes_back_whole(rest, speech):
+    restorer = Unshred.against(Obfuscation.parse("splice"))
+    for seed in range(12):
+        samples = speech[: 256 * (60 + seed) + rest]
+        restored = restorer(speechleak.obfuscate("splice", samples, 16000, seed=seed))
+        assert np.array_equal(np.sort(restored.samples), np.sort(samples))
+
+
 @pytest.mark.parametrize("length", [1, 255, 256, 600])
-def test_a_scrap_or_silence_comes_back_whole_from_unsplicing(length, speech):
+@pytest.mark.parametrize("spec", ["splice", "reverse:pauses"])
+def test_a_scrap_or_silence_comes_back_whole(length, spec, speech):
     for samples in (speech[4000:][:length], np.zeros(length, np.float32)):
-        restored = Unshred.against(Obfuscation.parse("splice"))(speechleak.Waveform(samples, 16000))
+        restored = Unshred.against(Obfuscation.parse(spec))(speechleak.Waveform(samples, 16000))
         assert np.array_equal(np.sort(restored.samples), np.sort(samples))

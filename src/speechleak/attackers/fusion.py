@@ -47,10 +47,10 @@ def fuse(trial: Sequence[Scores], weights: Array, words: int) -> list[tuple[Word
 def _table(trial: Sequence[Scores], first: list[Words], words: int) -> tuple[list[Words], Array]:
     """All the candidates, and candidates × attackers: their log-probabilities."""
     strings = list(dict.fromkeys([*first, *(string for scores in trial for string in scores)]))
-    return strings, np.column_stack([_log_probabilities(scores, strings, words) for scores in trial])
+    return strings, np.column_stack([log_probabilities(scores, strings, words) for scores in trial])
 
 
-def _log_probabilities(scores: Scores, strings: Sequence[Words], words: int) -> list[float]:
+def log_probabilities(scores: Scores, strings: Sequence[Words], words: int) -> list[float]:
     """A string that the attacker did not list is scored word by word, from those that it did."""
     shares: dict[tuple[int, str], float] = defaultdict(float)
     for string, score in scores.items():

@@ -63,7 +63,7 @@ class Briefing:
 class Intercept:
     release: Release
     word_count: int
-    """How many sensitive words to expect."""
+    """How many sensitive words to expect. Audits always tell; `attack` gives 0 if it does not know."""
     modality: Modality
 
 
@@ -99,4 +99,15 @@ def candidates_of(guess: object) -> list[Candidate]:
         value = candidate.log_probability
         if value is not None and not (isinstance(value, Real) and float(value) < _ROUNDING):
             raise SpeechleakError(f"It gave {candidate}. A log-probability is a number, and at most 0.")
+    if len({candidate.log_probability is None for candidate in candidates}) > 1:
+        raise SpeechleakError(
+            f"It guessed {guess!r}. Give a log-probability for all candidates, or for none."
+        )
     return candidates
+
+
+def guesses_of(attacker: Attacker, intercepts: Sequence[Intercept]) -> list[list[Candidate]]:
+    guesses = list(attacker.guess(intercepts))
+    if len(guesses) != len(intercepts):
+        raise SpeechleakError(f"It gave {len(guesses)} guesses for {len(intercepts)} trials.")
+    return list(map(candidates_of, guesses))

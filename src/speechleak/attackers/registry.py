@@ -7,16 +7,18 @@ from typing import ClassVar, Literal, get_args
 from speechleak.attackers import effort as efforts
 from speechleak.attackers.asr.models import hub
 from speechleak.attackers.interface import Attacker, Briefing, Effort, Knowledge
-from speechleak.attackers.restoring import Restoring
+from speechleak.attackers.restoring import behind
 from speechleak.base import specs
 from speechleak.base.errors import SpeechleakError, unknown
 from speechleak.base.plugins import Plugin
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import file_stamp, visible_files
+from speechleak.learning.enhancement.restorer import Enhance
 from speechleak.metrics.languages import is_english
 from speechleak.obfuscations.pipeline import Obfuscation
 from speechleak.restorers.interface import NamedRestorer
-from speechleak.restorers.registry import RESTORERS
+from speechleak.restorers.resynthesis import Resynthesis
+from speechleak.restorers.unshred.restorer import Unshred
 
 _WORDS_AN_HOUR = 4500
 _INGREDIENTS = ("pretraining", "synthesis", "conversion")
@@ -29,6 +31,7 @@ class Kind:
     name: ClassVar[str]
     implementation: ClassVar[str]
     """`module.Class` within this package."""
+    explanation: ClassVar[str]
     learns: ClassVar[bool] = True
     reads_sentences: ClassVar[bool] = False
     """It can learn from, and transcribe, words outside any list."""
@@ -87,6 +90,7 @@ class Kind:
 class MfccDnnKind(Kind):
     name = "mfcc-dnn"
     implementation = "mfcc_dnn.MfccDnn"
+    explanation = "A small classifier of each word's average spectrum."
     needs_boundaries = True
 
 
@@ -110,6 +114,7 @@ class ConvNetKind(SteppedKind):
 
     name = "convnet"
     implementation = "convnet.attacker.ConvNet"
+    explanation = "A neural network that knows speech, and learns the words through the obfuscation."
     has_front_end = True
     fits_training_speech = True
     brings_speech = True
@@ -138,6 +143,7 @@ class AsrKind(Kind):
 
     name = "asr"
     implementation = "asr.pretrained.Asr"
+    explanation = "A public speech recogniser."
     learns = False
     reads_sentences = True
     reads_any_frames = False
@@ -164,6 +170,7 @@ class AsrKind(Kind):
 class TunedAsrKind(SteppedKind, AsrKind):
     name = "asr-tuned"
     implementation = "asr.finetuned.TunedAsr"
+    explanation = "A public speech recogniser, trained further on obfuscated speech."
     learns = True
     reads_any_frames = True
     has_front_end = True
@@ -180,6 +187,7 @@ class TunedAsrKind(SteppedKind, AsrKind):
 @dataclass(frozen=True, kw_only=True)
 class FusedKind(Kind):
     name = "fused"
+    explanation = "The other attackers' guesses, combined."
     fuses = True
 
 
@@ -188,6 +196,7 @@ class UsersKind(Kind):
     plugin: Plugin
 
     name = "your own"
+    explanation = "A custom attacker."
     runs_code = True
     brings_speech = True
     reads_sentences = True
@@ -211,6 +220,7 @@ class UsersKind(Kind):
 KINDS: dict[str, type[Kind]] = {
     kind.name: kind for kind in (MfccDnnKind, ConvNetKind, AsrKind, TunedAsrKind, FusedKind)
 }
+RESTORERS: dict[str, type[NamedRestorer]] = {kind.name: kind for kind in (Unshred, Resynthesis, Enhance)}
 
 
 @dataclass(frozen=True)
@@ -242,11 +252,18 @@ class AttackerSpec:
         return self.describe()
 
     @property
+    def knows_speakers(self) -> bool:
+        return self.kind.knows_speakers or self.restorer is Enhance
+
+    @property
     def prefix(self) -> str:
         return f"{self.restorer.name}+" if self.restorer else ""
 
     def describe(self, *, full: bool = False) -> str:
         return self.prefix + self.kind.describe(full=full)
+
+    def explain(self) -> str:
+        return self.kind.explanation + (f" It first {self.restorer.explanation}." if self.restorer else "")
 
     def restorer_against(self, obfuscation: Obfuscation) -> NamedRestorer | str | None:
         """Its restorer, or why that does not suit. Clean audio needs none."""
@@ -256,4 +273,4 @@ class AttackerSpec:
         restorer = self.restorer_against(briefing.channel.obfuscation)
         if isinstance(restorer, str):
             raise SpeechleakError(f"{self} cannot be run {restorer}.")
-        return Restoring(briefing, restorer, self.kind.build) if restorer else self.kind.build(briefing)
+        return behind(restorer, briefing, self.kind.build) if restorer else self.kind.build(briefing)

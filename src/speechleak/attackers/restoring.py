@@ -14,11 +14,11 @@ from speechleak.attackers.interface import (
     Candidate,
     Intercept,
     ScoringAttacker,
-    candidates_of,
+    guesses_of,
 )
 from speechleak.audio.releases import Release
-from speechleak.base.errors import SpeechleakError
 from speechleak.corpora.trials import Speech
+from speechleak.metrics.vocabulary import Vocabulary
 from speechleak.obfuscations.channel import Channel
 from speechleak.restorers.interface import NamedRestorer
 
@@ -50,19 +50,31 @@ class RestoredChannel(Channel):
 
 
 class Restoring:
-    def __init__(
-        self, briefing: Briefing, restorer: NamedRestorer, build: Callable[[Briefing], Attacker]
-    ) -> None:
-        self.restorer, self.vocabulary = restorer, briefing.vocabulary
-        channel = RestoredChannel(**vars(briefing.channel), restorer=restorer)
-        self.attacker = build(replace(briefing, channel=channel))
+    def __init__(self, restorer: NamedRestorer, attacker: Attacker, vocabulary: Vocabulary) -> None:
+        self.restorer, self.attacker, self.vocabulary = restorer, attacker, vocabulary
+        self._last: tuple[Sequence[Intercept], list[Intercept]] = (), []
 
     def guess(self, intercepts: Sequence[Intercept]) -> Iterator[list[Candidate]]:
         return self._guesses(self._restored(intercepts))
 
+    def _restored(self, intercepts: Sequence[Intercept]) -> list[Intercept]:
+        """The last batch is kept, since several hearings are scored again and again."""
+        if intercepts is not self._last[0]:
+            self._last = (
+                intercepts,
+                [replace(each, release=self.restorer(each.release)) for each in intercepts],
+            )
+        return self._last[1]
+
+    def _guesses(self, restored: Sequence[Intercept]) -> Iterator[list[Candidate]]:
+        guesses = guesses_of(self.attacker, restored)
+        return map(with_other_orders, guesses) if self.restorer.order_in_doubt else iter(guesses)
+
+
+class ScoringRestoring(Restoring):
+    attacker: ScoringAttacker
+
     def score(self, intercepts: Sequence[Intercept], texts: Sequence[Sequence[str]]) -> Iterator[list[float]]:
-        if not isinstance(self.attacker, ScoringAttacker):
-            raise SpeechleakError("This attacker has no method score(intercepts, texts).")
         restored, normalise = self._restored(intercepts), self.vocabulary.normalise
         for ranked, asked, scores in zip(
             self._guesses(restored), texts, self.attacker.score(restored, texts), strict=True
@@ -71,12 +83,12 @@ class Restoring:
             own = (listed.get(normalise(text)) for text in asked)
             yield [score if found is None else found for found, score in zip(own, scores, strict=True)]
 
-    def _restored(self, intercepts: Sequence[Intercept]) -> list[Intercept]:
-        return [replace(each, release=self.restorer(each.release)) for each in intercepts]
 
-    def _guesses(self, restored: Sequence[Intercept]) -> Iterator[list[Candidate]]:
-        guesses = map(candidates_of, self.attacker.guess(restored))
-        return map(with_other_orders, guesses) if self.restorer.order_in_doubt else guesses
+def behind(restorer: NamedRestorer, briefing: Briefing, build: Callable[[Briefing], Attacker]) -> Restoring:
+    """The attacker trains on what the restorer gives."""
+    attacker = build(replace(briefing, channel=RestoredChannel(**vars(briefing.channel), restorer=restorer)))
+    kind = ScoringRestoring if isinstance(attacker, ScoringAttacker) else Restoring
+    return kind(restorer, attacker, briefing.vocabulary)
 
 
 def with_other_orders(ranked: list[Candidate]) -> list[Candidate]:

@@ -73,7 +73,7 @@ def train_with_retry(briefing: Briefing, attempt: Callable[[bool], tuple[Model, 
         model, score = max((model, score), attempt(True), key=lambda tried: tried[1])
     if score <= _SIGNIFICANT:
         briefing.remark(
-            "Training did not converge: in two attempts it learnt nothing that holds for validation "
-            "speakers. Either nothing is left to learn, or it needs more data or --effort."
+            "Training did not converge in two attempts, perhaps since nothing is left to learn: to be sure, "
+            "give it more speech or --effort."
         )
     return model

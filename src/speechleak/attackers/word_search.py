@@ -13,7 +13,7 @@ Ranked = list[tuple[tuple[int, ...], float]]
 """Strings of word indices, the likeliest first, each with its log-probability."""
 
 _BEAM = 16
-_IMPOSSIBLE = -1e9
+_IMPOSSIBLE, _NEGLIGIBLE = -1e9, 15
 
 
 class CtcSearch:
@@ -41,6 +41,8 @@ class CtcSearch:
         # For each time, the log-probability that the frames before it, or after it, lie outside the string.
         self.before = np.append(0, outside(self.frames).cumsum()) if outside else self.forward.blanks
         self.after = self.before[-1] - self.before if outside else None
+        # Strings that are scored together mostly begin alike.
+        self._continued: dict[tuple[tuple[int, ...], ...], Array] = {}
 
     def best(self) -> Ranked:
         """A beam search that adds one word at a time.
@@ -77,12 +79,27 @@ class CtcSearch:
 
     def _summed(self, string: Sequence[Sequence[int]]) -> float:
         path = self.before
-        for choices in string:
-            path = self.forward.add_any(path, list(choices))
+        beginning: tuple[tuple[int, ...], ...] = ()
+        for choices in map(tuple, string):
+            if beginning not in self._continued:
+                self._continued[beginning] = self.forward.add_word(path[None])[0]
+            path = np.logaddexp.reduce(self._continued[beginning][list(choices)], axis=0)
+            beginning += (choices,)
         return float(self._ended(path))
 
     def _ended(self, paths: Array) -> Array:
         return paths[..., -1] if self.after is None else np.logaddexp.reduce(paths + self.after, axis=-1)
+
+
+def word_counts(log_probs: Array, spellings: Sequence[Sequence[int]]) -> Array:
+    """A CTC model's log-probabilities that there are 0, 1, 2, … words, as far as they matter."""
+    frames = _checked(log_probs).astype(float).clip(-60)
+    lattice = _Lattice(frames, spellings, 0)
+    path, totals = lattice.blanks, [lattice.blanks[-1]]
+    while len(totals) < 2 or totals[-1] > max(totals) - _NEGLIGIBLE:
+        path = lattice.add_any(path)
+        totals.append(path[-1])
+    return np.array(totals) - np.logaddexp.reduce(totals)
 
 
 def _checked(log_probs: Array) -> Array:
@@ -120,9 +137,9 @@ class _Lattice:
             longer[:, indices] = after_blank
         return longer + self.log_weights
 
-    def add_any(self, path: Array, choices: list[int] | slice = slice(None)) -> Array:
-        """The path followed by any one of these words."""
-        return np.logaddexp.reduce(self.add_word(path[None])[0, choices], axis=0)
+    def add_any(self, path: Array) -> Array:
+        """The path followed by any one word."""
+        return np.logaddexp.reduce(self.add_word(path[None])[0], axis=0)
 
 
 def _stay(entry: Array, sums: Array) -> Array:

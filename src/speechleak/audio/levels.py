@@ -74,3 +74,7 @@ def as_samples(given: Any, rate_hz: float) -> Array:
             )
         audio = narrowed
     return as_float(audio)
+
+
+def at_listening_level(samples: Array) -> Array:
+    return samples * np.float32(0.7 / max(peak(samples), 1e-30))

@@ -1,15 +1,23 @@
-"""A few trials kept as audio, so that the report can show them without running anything."""
+"""A few trials kept as audio, so that the report can play them without running anything."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+from speechleak.audio.npz import read_npz, write_npz
 from speechleak.audio.releases import RATE_HZ, Release, Waveform, values
 from speechleak.audio.writing import release_suffix, write_release
 from speechleak.auditing.planning.plan import Plan
+from speechleak.auditing.planning.planned_run import PlannedRun
 from speechleak.auditing.results.records import Example
 from speechleak.auditing.running.jobs import released
+from speechleak.base import cache
+from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import fingerprint
-from speechleak.restorers.registry import restored
+from speechleak.base.storage import replacing
+from speechleak.corpora.corpus import Utterance
+from speechleak.learning.enhancement.restorer import Enhance
 
 _MOST_EXAMPLES = 12
 _LONGEST_S = 12
@@ -27,18 +35,28 @@ def write_examples(plan: Plan, folder: Path) -> Iterator[Example]:
             (t for t in trials if sum(part.sound.length for part in t.parts) < _LONGEST_S * RATE_HZ),
             trials[0],
         )
-        speech, release = released(trial, run.channel)
-        stages: dict[str, Release] = {"original": Waveform(speech.samples, RATE_HZ), "released": release}
-        if reconstructed := restored(release, run.channel.obfuscation):
-            stages["reconstructed"] = reconstructed
+        speech, release = released(trial, replace(run.channel, keeps_channels=True))
+        others = tuple(u for u in plan.corpora[run.source].utterances if u.speaker != trial.speaker)
+        stages = {"said": Waveform(speech.samples, RATE_HZ), "released": release}
+        with suppress(SpeechleakError):  # A user's method may take nothing but the corpus's own clips.
+            stages["restored"] = _restored(release, run, others or trial.parts)
         files = {}
         for stage, content in stages.items():
-            path = (
-                folder
-                / "examples"
-                / (fingerprint(values(content).tobytes())[:12] + release_suffix(content, ".wav"))
-            )
+            path = folder / "examples" / (_digest(content)[:12] + release_suffix(content, ".wav"))
             write_release(path, [content])
             files[stage] = str(path)
         cell = run.empty.cell
         yield Example(cell.corpus, cell.modality, cell.obfuscation, cell.condition, trial.id, files)
+
+
+def _restored(release: Release, run: PlannedRun, speech: tuple[Utterance, ...]) -> Release:
+    """Cached, since a repeated audit should load no model."""
+    with cache.entry("features", f"{fingerprint(run.channel.key, _digest(release))}.npz") as path:
+        if not path.exists():
+            with replacing(path) as draft:
+                write_npz(draft, iter([Enhance(run.channel, speech)(release)]), "none")
+        return read_npz(path)
+
+
+def _digest(release: Release) -> str:
+    return fingerprint(values(release).tobytes())

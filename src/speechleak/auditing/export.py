@@ -40,6 +40,8 @@ def export(study: Study, folder: Path) -> tuple[int, list[str]]:
         raise SpeechleakError(f"{folder} is not empty. Export to a new folder.")
     corpora, (source,) = StudyCorpora(study), study.corpus
     modality = parse_modality(study.modality[0] if study.modality else "recorded")
+    if getattr(modality, "hearings", 1) > 1:
+        raise SpeechleakError("An export has one file a trial, so it cannot hold several hearings.")
     vocabulary, sets = corpora.vocabulary(source, ()), TrialSets(corpora)
     if isinstance(modality, Searched) and not vocabulary.words:
         raise SpeechleakError(f"{modality_name(modality)} needs a list of sensitive words: give --words.")

@@ -1,6 +1,7 @@
 """What to audit. A study file, the command's flags and `speechleak.Study` are this one model."""
 
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -17,10 +18,11 @@ from pydantic import (
 
 from speechleak.attackers.interface import Effort
 from speechleak.attackers.registry import AttackerSpec
+from speechleak.base import sweeps
 from speechleak.base.errors import SpeechleakError, some, unknown
 from speechleak.base.storage import read_text
 from speechleak.corpora.conditions import LONGEST_REVERBERATION_S
-from speechleak.corpora.sources import BUILT_IN, NO_CORPUS, pooled_sources
+from speechleak.corpora.sources import BUILT_IN, NO_CORPUS, pooled_sources, refuse_recording
 from speechleak.corpora.trials import Searched, modality_name, parse_modality
 from speechleak.metrics.languages import ENGLISH, language_code
 from speechleak.obfuscations.pipeline import METHODS, Obfuscation
@@ -29,6 +31,8 @@ STUDY_FORMAT = 1
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.toml"))}
 HOW_TO_RUN = {"out", "device", "jobs", "cluster"}
 """Settings that say where and how the work is done, not what is measured."""
+PRESENTATION = {"title", "author", "recorder", "label"}
+"""Settings that only the report shows."""
 
 Device = Literal["auto", "cpu", "cuda", "mps"]
 
@@ -38,6 +42,7 @@ _PLURALS = {
     "obfuscations": "obfuscation",
     "attackers": "attacker",
     "modalities": "modality",
+    "labels": "label",
 }
 _PATH_KEYS = (
     "corpus",
@@ -57,6 +62,17 @@ def _text(value: object) -> object:
 
 def _several(value: object) -> object:
     return value if value is None or isinstance(value, list | tuple | set) else [value]
+
+
+def _label_texts(value: object) -> object:
+    """A study file may give labels as a table."""
+    return [f"{name}={spec}" for name, spec in value.items()] if isinstance(value, dict) else value
+
+
+def _canonical_setting(spec: str, *, full: bool = False) -> str:
+    """A range stays as it was typed, once its settings are seen to be valid."""
+    settings = list(map(Obfuscation.parse, sweeps.settings_of(spec)))
+    return spec if sweeps.is_range(spec) else settings[0].describe(full=full)
 
 
 Text = Annotated[str, BeforeValidator(_text), Field(min_length=1)]
@@ -157,6 +173,11 @@ class Study(_Settings):
     max_leak: Annotated[float, Field(gt=0, le=100)] | None = None
     examples: bool = False
 
+    title: Text | None = None
+    author: Text | None = None
+    recorder: Text | None = None
+    label: Annotated[Texts, BeforeValidator(_label_texts)] | None = None
+
     out: Path | None = None
     device: Device = "auto"
     jobs: Annotated[int, Field(ge=1)] | None = None
@@ -168,12 +189,16 @@ class Study(_Settings):
     @field_validator("obfuscation")
     @classmethod
     def _obfuscations(cls, specs: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(str(Obfuscation.parse(spec)) for spec in specs))
+        return tuple(
+            dict.fromkeys(_canonical_setting(each) for spec in specs for each in sweeps.expand_lists(spec))
+        )
 
     @field_validator("modality")
     @classmethod
     def _modalities(cls, specs: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        return specs and tuple(dict.fromkeys(modality_name(parse_modality(spec)) for spec in specs))
+        listed = (each for spec in specs or () for each in sweeps.expand_lists(spec))
+        settings = (each for spec in listed for each in sweeps.settings_of(spec))
+        return specs and tuple(dict.fromkeys(modality_name(parse_modality(spec)) for spec in settings))
 
     @field_validator(
         "corpus", "train_corpus", "extra_speech", "attacker", "snr", "room", "distance", "ambient"
@@ -181,6 +206,12 @@ class Study(_Settings):
     @classmethod
     def _once_each(cls, values: tuple[object, ...] | None) -> tuple[object, ...] | None:
         return values and tuple(dict.fromkeys(values))
+
+    @field_validator("label")
+    @classmethod
+    def _labels(cls, labels: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        labels_in(labels or ())
+        return labels
 
     @field_validator("effort", "device", mode="before")
     @classmethod
@@ -234,10 +265,17 @@ class Study(_Settings):
         )
 
     @property
+    def shown(self) -> list[str]:
+        """Its obfuscations, with five settings in the place of each range."""
+        return [
+            str(Obfuscation.parse(each)) for spec in self.obfuscation for each in sweeps.settings_of(spec)
+        ]
+
+    @property
     def code(self) -> list[str]:
         """The specs that name Python code or a program."""
         own_attackers = [entry.name for entry in self.attacker or () if entry.spec.kind.runs_code]
-        return [spec for spec in self.obfuscation if Obfuscation.parse(spec).runs_code] + own_attackers
+        return [spec for spec in self.shown if Obfuscation.parse(spec).runs_code] + own_attackers
 
     def replace(self, **changes: Any) -> "Study":
         return Study(**self.model_dump(exclude_unset=True) | _known_keys(changes, Study))
@@ -250,6 +288,7 @@ class Study(_Settings):
     def read(cls, path: Path | str, *, allow_code: bool = False) -> "Study":
         """From a TOML file. Paths in it start at its folder."""
         path = Path(path)
+        refuse_recording(path)
         text = read_text(path)
         try:
             settings = tomllib.loads(text)
@@ -294,7 +333,7 @@ class Study(_Settings):
     def settings(self) -> dict[str, Any]:
         """What is measured, as plain values with every option spelled out."""
         settings = self.model_dump(mode="json", exclude=HOW_TO_RUN, exclude_none=True)
-        settings["obfuscation"] = [Obfuscation.parse(spec).describe(full=True) for spec in self.obfuscation]
+        settings["obfuscation"] = [_canonical_setting(spec, full=True) for spec in self.obfuscation]
         if self.attacker:
             settings["attacker"] = [
                 entry.model_dump(mode="json", exclude_defaults=True)
@@ -302,6 +341,26 @@ class Study(_Settings):
                 for entry in self.attacker
             ]
         return settings
+
+
+def labels_in(labels: Iterable[str]) -> dict[str, str]:
+    """By obfuscation: the name that `NAME=SPEC` gives it."""
+    names: dict[str, str] = {}
+    for label in labels:
+        name, _, spec = map(str.strip, label.partition("="))
+        try:
+            if not (name and spec):
+                raise SpeechleakError("It lacks a name or a spec.")
+            setting = str(Obfuscation.parse(spec))
+        except SpeechleakError as error:
+            raise SpeechleakError(
+                f"Give the label '{label}' as NAME=SPEC, as in Fast=thirdoctave:125. {error}"
+            ) from error
+        if names.setdefault(setting, name) != name or list(names.values()).count(name) > 1:
+            raise SpeechleakError(
+                f"The label '{label}' is at odds with another. Give each setting one name of its own."
+            )
+    return names
 
 
 def preset_file(name: str) -> Path:

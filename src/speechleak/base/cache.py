@@ -1,18 +1,20 @@
 """The user's cache. It holds clean speech, so only its owner may read it."""
 
+import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
 from speechleak.base.errors import unknown
 from speechleak.base.seeds import fingerprint
-from speechleak.base.storage import file_digest, visible_files
+from speechleak.base.storage import file_digest, visible_files, write_text
 
 SECTIONS = {
     "downloads": "public corpora",
@@ -42,6 +44,16 @@ def entry(section_name: str, name: str) -> Iterator[Path]:
     folder = section(section_name)
     with FileLock(folder / f".{name}.lock"):
         yield folder / name
+
+
+def decided(key: str, decide: Callable[[], Any]) -> Any:
+    """What a model's training settles beside its weights, as plain values. Without a key nothing is kept."""
+    if not key:
+        return decide()
+    with entry("models", f"{key}.json") as path:
+        if not path.exists():
+            write_text(path, json.dumps(decide()))
+        return json.loads(path.read_bytes())
 
 
 def size_bytes(name: str) -> int:

@@ -47,3 +47,7 @@ def some(names: Sequence[str], most: int = 5) -> str:
     """The first few names, for a message."""
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(f"'{name}'" for name in names[:most]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -12,12 +12,20 @@ import typer
 import speechleak
 from speechleak.base.errors import SpeechleakError, SpeechleakWarning
 from speechleak.base.termination import cleaning_up_if_terminated
-from speechleak.cli import audit, cache, corpus, obfuscate, preset, report, score, unshred
+from speechleak.cli import attack, audit, cache, corpus, obfuscate, preset, report, score, unshred
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (audit.audit, obfuscate.obfuscate, score.score, unshred.unshred, report.report, preset.preset):
+for command in (
+    audit.audit,
+    attack.attack,
+    obfuscate.obfuscate,
+    score.score,
+    unshred.unshred,
+    report.report,
+    preset.preset,
+):
     app.command()(command)
 app.add_typer(corpus.app, name="corpus")
 app.add_typer(cache.app, name="cache")

@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from speechleak.cli.options import (
     Ambient,
     Channel,
     Distance,
+    Json,
     Language,
     Noise,
     Room,
@@ -18,6 +20,7 @@ from speechleak.cli.options import (
     Words,
     given,
 )
+from speechleak.cli.output import only_json_on_stdout, print_json
 
 Several = list[str] | None
 
@@ -52,7 +55,8 @@ def audit(
         Option(
             metavar="SPEC",
             help="Such as smooth:125, resample:800, shred:100, module:function, "
-            "'run:PROGRAM {in} {out}' or folder:PATH.",
+            "'run:PROGRAM {in} {out}' or folder:PATH. A number may be a list, 300/500/800, or a range, "
+            "200..2000.",
         ),
     ] = None,
     attacker: Annotated[
@@ -98,7 +102,25 @@ def audit(
         str | None, Option(metavar="FOLDER", help="Noise for it. Default: white, pink and brown.")
     ] = None,
     max_leak: Annotated[
-        float | None, Option(metavar="PERCENT", help="Name the most useful setting that leaks less.")
+        float | None,
+        Option(
+            metavar="PERCENT", help="Name the most useful setting that leaks less, and search ranges for it."
+        ),
+    ] = None,
+    gate: Annotated[
+        bool,
+        Option(
+            "--gate", help="Exit with status 1 unless every obfuscation is shown to leak under --max-leak."
+        ),
+    ] = False,
+    as_json: Json = False,
+    label: Annotated[
+        Several, Option(metavar="NAME=SPEC", help="A setting's name in tables and figures.")
+    ] = None,
+    title: Annotated[str | None, Option(metavar="TEXT", help="The report's title.")] = None,
+    author: Annotated[str | None, Option(metavar="TEXT", help="Who the report is by.")] = None,
+    recorder: Annotated[
+        str | None, Option(metavar="TEXT", help="The device that the report is about.")
     ] = None,
     examples: Annotated[
         bool, Option("--examples", help="Put some of your corpus's audio and words into the report.")
@@ -125,7 +147,7 @@ def audit(
         {
             name: value
             for name, value in locals().items()
-            if name not in {"study_file", "preset", "allow_code", "dry_run"}
+            if name not in {"study_file", "preset", "allow_code", "dry_run", "gate", "as_json"}
         }
     )
     from speechleak import api
@@ -133,6 +155,7 @@ def audit(
     from speechleak.auditing.results.store import default_folder
     from speechleak.auditing.study import Study
     from speechleak.report import terminal
+    from speechleak.report.summary import summary_of
 
     if study_file and preset:
         raise SpeechleakError("Give a study file or --preset, not both.")
@@ -144,9 +167,17 @@ def audit(
         else Study()
     )
     study = study.replace(**flags)
+    if gate and not study.max_leak:
+        raise SpeechleakError("--gate needs a limit, as in --max-leak 20.")
     if dry_run:
-        terminal.show_dry_run(estimate(study))
+        planned = estimate(study)
+        print_json(asdict(planned)) if as_json else terminal.show_dry_run(planned)
         return
-    with terminal.progress_bar() as progress:
+    with only_json_on_stdout(as_json), terminal.progress_bar() as progress:
         found = api.audit(study, progress=progress, out=study.out or default_folder(study))
-    terminal.show_audit(found)
+    if as_json:
+        print_json(summary_of(found))
+    else:
+        terminal.show_audit(found, gate=gate)
+    if gate and found.over_limit:
+        raise typer.Exit(1)

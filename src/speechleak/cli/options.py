@@ -13,6 +13,7 @@ Words = Annotated[
 Language = Annotated[
     str | None, typer.Option(metavar="CODE", help="What the words are spoken in, such as de. Default: en.")
 ]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int | None, typer.Option(help="Fixes splits, trials and training. Default: 0.")]
 Channel = Annotated[int | None, typer.Option(help="Use this channel, counting from 1. Default: their mean.")]
 SkipBad = Annotated[bool, typer.Option("--skip-bad", help="Leave out unusable recordings, and list them.")]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from speechleak.cli.options import Language
+from speechleak.cli.options import Json, Language
 
 
 def score(
@@ -13,7 +13,7 @@ def score(
         typer.Argument(metavar="REF", help="Lines of 'id words…' or 'words… (id)', or a table with id,text."),
     ],
     hypothesis: Annotated[Path, typer.Argument(metavar="HYP")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Json = False,
     words: Annotated[
         str | None,
         typer.Option(

@@ -70,6 +70,12 @@ class Condition:
         noise = self.noise and f"noise {self.noise.name} at {self.snr_db:g} dB"
         return ", ".join(str(part) for part in (room, noise) if part)
 
+    @property
+    def speech_above_noise_db(self) -> float:
+        if self.placement:
+            return self.placement.speech_dba - self.placement.ambient_dba
+        return self.snr_db if self.noise else np.inf
+
     def apply(self, speech: Speech, rng: np.random.Generator) -> Speech:
         if self.placement:
             samples = self._placed(speech.samples, self.placement, rng)

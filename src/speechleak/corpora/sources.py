@@ -1,15 +1,19 @@
 """From what a user names to a corpus."""
 
+import shlex
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from speechleak.audio.files import is_recording
 from speechleak.base.errors import SpeechleakError, some, unknown
 from speechleak.corpora.corpus import EXPORTED_MODALITY, Corpus, Utterance
 from speechleak.corpora.downloads import DOWNLOADS, fetch
 from speechleak.corpora.layouts import manifest, read_folder
-from speechleak.corpora.synthetic.catalogue import synthetic_folder
+from speechleak.corpora.survey import survey
+from speechleak.corpora.synthetic.catalogue import TALK, Role, synthetic_folder
 from speechleak.corpora.synthetic.kokoro import SynthesiserMissingError
+from speechleak.corpora.talk import talk_in
 from speechleak.corpora.trials import Searched, parse_modality
 from speechleak.metrics.languages import ENGLISH, is_english
 from speechleak.metrics.vocabulary import Vocabulary
@@ -39,6 +43,10 @@ def synthetic_corpus(source: str, vocabulary: Vocabulary) -> Corpus:
     return replace(open_corpus(folder / "manifest.csv", vocabulary.language), name=name, public=True)
 
 
+def synthetic_talk(role: Role, vocabulary: Vocabulary) -> tuple[Utterance, ...]:
+    return talk_in(survey(open_corpus(TALK / role / "manifest.csv"))[0], vocabulary)
+
+
 def open_corpus(source: str | Path, language: str = ENGLISH, words: Iterable[str] | None = None) -> Corpus:
     """A folder, a manifest or a known name. No audio is read yet. The built-in voices say these words."""
     path = Path(source).expanduser().absolute()
@@ -50,6 +58,7 @@ def open_corpus(source: str | Path, language: str = ENGLISH, words: Iterable[str
         layout, utterances = read_folder(path.resolve())
         name = path.resolve().name
     elif path.is_file():
+        refuse_recording(Path(source))
         layout, utterances = "manifest", manifest.read_file(path.parent.resolve() / path.name)
         name = path.parent.resolve().name + ("" if path.stem == "manifest" else f"/{path.stem}")
     else:
@@ -69,6 +78,14 @@ def open_corpus(source: str | Path, language: str = ENGLISH, words: Iterable[str
         language=language,
         non_targets=tuple(filter(_is_non_target, utterances)),
     )
+
+
+def refuse_recording(path: Path) -> None:
+    if is_recording(path) or path.suffix.lower() == ".npz":
+        raise SpeechleakError(
+            f"{path} is one recording, and an audit needs a corpus of many. To attack this one, run: "
+            f"speechleak attack SPEC {shlex.quote(str(path))}, with a SPEC such as smooth:125."
+        )
 
 
 def _is_non_target(utterance: Utterance) -> bool:

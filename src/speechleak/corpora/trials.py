@@ -1,7 +1,8 @@
 """What is spoken once and attacked once."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
@@ -19,9 +20,11 @@ from speechleak.metrics.vocabulary import Words
 Gap = Literal["silence", "room"]
 Boundaries = tuple[tuple[float, float], ...]
 """Each word's start and end, in seconds."""
+_Parts = tuple[Utterance, ...]
 
 LONGEST_CHAIN = 40
 LONGEST_PAUSE_MS = 2000
+MOST_HEARINGS = 20
 _CHAINS_A_CLIP_SERVES_IN = 3
 _MOST_CHAINS_A_SPEAKER = 40
 _ROOM_BELOW_SPEECH_DB = 40
@@ -47,8 +50,12 @@ class Chain:
     pause_ms: float
     length: int = 10
     gap: Gap = "silence"
+    hearings: int = 1
+    """How often the string is spoken and released, each time from other recordings."""
 
     def __post_init__(self) -> None:
+        if not 1 <= self.hearings <= MOST_HEARINGS:
+            raise SpeechleakError(f"A string has 1 to {MOST_HEARINGS} hearings.")
         if not 2 <= self.length <= LONGEST_CHAIN:
             raise SpeechleakError(f"A chain has 2 to {LONGEST_CHAIN} words; for one word use 'single'.")
         if not 0 <= self.pause_ms <= LONGEST_PAUSE_MS or 0 < self.pause_ms < 1:
@@ -117,6 +124,16 @@ class Trial:
     """What a conversation's other talk is drawn from."""
     missing_words: int = 0
     """A non-target trial holds no string. The attacker is told to look for one of so many words."""
+    repetitions: tuple[tuple[Utterance, ...], ...] = ()
+    """The parts of each further hearing."""
+
+    @property
+    def hearings(self) -> list["Trial"]:
+        again = (
+            replace(self, parts=parts, seed=seed_for(self.seed, "hearing", number), repetitions=())
+            for number, parts in enumerate(self.repetitions)
+        )
+        return [self, *again]
 
     @property
     def speaker(self) -> str:
@@ -202,21 +219,50 @@ def make_trials(
         utterances = [utterance for utterance in utterances if len(utterance.words) == 1]
     if isinstance(modality, Chain):
         drawn = {
-            f"{speaker}#{number}": parts
+            f"{speaker}#{number}": hearings
             for speaker, said in by_speaker(utterances).items()
-            for number, parts in enumerate(
-                _draw_chains(said, modality.length, rng_for(seed, "chains", speaker))
-            )
+            for number, hearings in enumerate(_draw_chains(said, modality, rng_for(seed, "chains", speaker)))
+            if hearings
         }
     else:
-        drawn = {utterance.id: (utterance,) for utterance in utterances}
-    return [Trial(name, modality, parts, seed_for(seed, "trial", name)) for name, parts in drawn.items()]
-
-
-def _draw_chains(said: list[Utterance], length: int, rng: np.random.Generator) -> list[tuple[Utterance, ...]]:
-    if len(said) < length:
-        return []
-    count = min(_MOST_CHAINS_A_SPEAKER, math.ceil(_CHAINS_A_CLIP_SERVES_IN * len(said) / length))
+        drawn = {utterance.id: [(utterance,)] for utterance in utterances}
     return [
-        tuple(said[index] for index in rng.choice(len(said), length, replace=False)) for _ in range(count)
+        Trial(name, modality, parts, seed_for(seed, "trial", name), repetitions=tuple(more))
+        for name, (parts, *more) in drawn.items()
     ]
+
+
+def _draw_chains(said: list[Utterance], chain: Chain, rng: np.random.Generator) -> list[list[_Parts]]:
+    takes = defaultdict(list)
+    for utterance in said:
+        takes[utterance.words].append(utterance)
+    said = [utterance for utterance in said if len(takes[utterance.words]) >= chain.hearings]
+    if len(said) < chain.length:
+        return []
+    count = min(_MOST_CHAINS_A_SPEAKER, math.ceil(_CHAINS_A_CLIP_SERVES_IN * len(said) / chain.length))
+    # All first hearings are drawn before any other, so that the strings do not depend on their number.
+    firsts = [
+        tuple(said[index] for index in rng.choice(len(said), chain.length, replace=False))
+        for _ in range(count)
+    ]
+    return [
+        _hearings(first, takes, chain.hearings, rng) if chain.hearings > 1 else [first] for first in firsts
+    ]
+
+
+def _hearings(
+    first: _Parts, takes: Mapping[Words, list[Utterance]], count: int, rng: np.random.Generator
+) -> list[_Parts]:
+    """No recording serves twice. None if the speaker has too few of some word for that."""
+    used, times = {part.id for part in first}, Counter(part.words for part in first)
+    if any(len(takes[word]) < count * times[word] for word in times):
+        return []
+    spare = {
+        word: [
+            takes[word][index]
+            for index in rng.permutation(len(takes[word]))
+            if takes[word][index].id not in used
+        ]
+        for word in times
+    }
+    return [first, *(tuple(spare[part.words].pop() for part in first) for _ in range(count - 1))]

@@ -1,12 +1,14 @@
 """Any release as features for a network, in the view that predicts the clean speech best."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice, tee
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from speechleak.audio.releases import RATE_HZ, Array, Release, Waveform, kind_of
+from speechleak.base import cache
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import rng_for
 from speechleak.corpora.corpus import Utterance
@@ -48,12 +50,16 @@ class FrontEnd:
         validation: Sequence[Utterance],
         seed: int,
         bands: int = MEL_BANDS,
+        key: str = "",
     ) -> "FrontEnd":
-        """Without validation speakers, views are compared on other excerpts of the training speakers."""
+        """Without validation speakers, views are compared on other excerpts of the training speakers.
+
+        The choice is cached under `key`.
+        """
         rng = rng_for(seed, "front end")
         fitted = draw_pairs(train, channel, FITTED_S, rng)
         return cls.for_pairs(
-            fitted, draw_pairs(validation or train, channel, VALIDATED_S, rng), replay_of(channel), bands
+            fitted, draw_pairs(validation or train, channel, VALIDATED_S, rng), replay_of(channel), bands, key
         )
 
     @classmethod
@@ -63,43 +69,16 @@ class FrontEnd:
         validated: Sequence[Pair],
         replay: Replay | None = None,
         bands: int = MEL_BANDS,
+        key: str = "",
     ) -> "FrontEnd":
         releases, kind = [pair.release for pair in (*fitted, *validated)], kind_of(fitted[0].release)
         _check_kind(releases, kind)
-        # No view of slow frames can predict what happens within one.
-        blur = max(1, round(FRAME_RATE_HZ / releases[0].rate_hz / stretch(fitted)))
-        clean = _TARGET.rows([Waveform(pair.clean, RATE_HZ) for pair in (*fitted, *validated)])
-        targets = [uniform_filter1d(frames, blur, axis=0) for frames in clean]
-
-        split, changes, quantiles = len(fitted), _changes(targets), _quantiles(targets)
-
-        def score(inputs: list[Array], wanted: list[Array], lag: int = 0) -> float:
-            inputs, wanted = (
-                [each[max(lag, 0) :] for each in inputs],
-                [each[max(-lag, 0) :] for each in wanted],
-            )
-            return explained(
-                *stacked(inputs[:split], wanted[:split]), *stacked(inputs[split:], wanted[split:])
-            )
-
-        views, lags, by_frame, orderless = [], [], [], []
-        for view in views_of(fitted, replay, bands):
-            rows = _changes(found := view.rows(releases))
-            by_lag = {lag: score(rows, changes, lag) for lag in _likely_lags(rows[:split], changes[:split])}
-            views.append(view)
-            lags.append(max(by_lag, key=by_lag.__getitem__))
-            by_frame.append(by_lag[lags[-1]])
-            orderless.append(score(_quantiles(found), quantiles))
-            if perfect := blur == 1 and by_frame[-1] > _PERFECT:
-                break
-        if perfect:
-            best = -1
-        elif max(by_frame) > _FOLLOWS:
-            best = _best(by_frame, _MARGIN)
-        else:  # Behind a shuffle no view follows the speech frame by frame.
-            best = _best(orderless, _ORDERLESS_MARGIN)
-        layers, bands = views[best].analysis([views[best].restore(releases[0])], "cpu").values.shape[2:]
-        return cls(kind, views[best], (layers, bands), by_frame[best], lags[best], perfect)
+        # The views that were fitted for the choice are not fitted again for the answer.
+        tried, again = tee(views_of(fitted, replay, bands))
+        best, score, lag, perfect = cache.decided(key, lambda: _chosen(tried, fitted, validated))
+        view = next(islice(again, best, None))
+        layers, bands = view.analysis([view.restore(releases[0])], "cpu").values.shape[2:]
+        return cls(kind, view, (layers, bands), score, lag, perfect)
 
     @property
     def spectral(self) -> bool:
@@ -126,6 +105,43 @@ class FrontEnd:
     def features(self, releases: Sequence[Release], device: str) -> Batch:
         _check_kind(releases, self.kind)
         return self.view.analysis(list(map(self.view.restore, releases)), device)
+
+
+def _chosen(
+    views: Iterable[View], fitted: Sequence[Pair], validated: Sequence[Pair]
+) -> tuple[int, float, int, bool]:
+    """The best view's place, score and lag, and whether it is perfect."""
+    releases = [pair.release for pair in (*fitted, *validated)]
+    # No view of slow frames can predict what happens within one.
+    blur = max(1, round(FRAME_RATE_HZ / releases[0].rate_hz / stretch(fitted)))
+    clean = _TARGET.rows([Waveform(pair.clean, RATE_HZ) for pair in (*fitted, *validated)])
+    targets = [uniform_filter1d(frames, blur, axis=0) for frames in clean]
+
+    split, changes, quantiles = len(fitted), _changes(targets), _quantiles(targets)
+
+    def score(inputs: list[Array], wanted: list[Array], lag: int = 0) -> float:
+        inputs, wanted = (
+            [each[max(lag, 0) :] for each in inputs],
+            [each[max(-lag, 0) :] for each in wanted],
+        )
+        return explained(*stacked(inputs[:split], wanted[:split]), *stacked(inputs[split:], wanted[split:]))
+
+    lags, by_frame, orderless = [], [], []
+    for view in views:
+        rows = _changes(found := view.rows(releases))
+        by_lag = {lag: score(rows, changes, lag) for lag in _likely_lags(rows[:split], changes[:split])}
+        lags.append(max(by_lag, key=by_lag.__getitem__))
+        by_frame.append(by_lag[lags[-1]])
+        orderless.append(score(_quantiles(found), quantiles))
+        if perfect := blur == 1 and by_frame[-1] > _PERFECT:
+            break
+    if perfect:
+        best = len(lags) - 1
+    elif max(by_frame) > _FOLLOWS:
+        best = _best(by_frame, _MARGIN)
+    else:  # Behind a shuffle no view follows the speech frame by frame.
+        best = _best(orderless, _ORDERLESS_MARGIN)
+    return best, float(by_frame[best]), lags[best], bool(perfect)
 
 
 def _check_kind(releases: Sequence[Release], kind: tuple[object, ...]) -> None:

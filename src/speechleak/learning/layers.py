@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from speechleak.learning.analyses import MEL_BANDS
+
 STRIDE = 2
 
 
@@ -93,3 +95,20 @@ class Trunk(nn.Module):
 
     def forward(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         return self.context(self.stem(features), lengths)
+
+
+class PretrainedTrunk(nn.Module):
+    """What the networks that ship have in common."""
+
+    width = 192
+
+    def __init__(self) -> None:
+        super().__init__()
+        # One for each number of layers that an analysis gives: audio, a smoothed spectrogram, a low rate.
+        self.stems = nn.ModuleList(
+            Stem(layers, MEL_BANDS, self.width, spectral=True, filters=32) for layers in (1, 2, 3)
+        )
+        self.context = Blocks(self.width, (1, 2, 4, 1, 2, 4, 8, 1, 2, 1))
+
+    def stem(self, levels: Tensor) -> Tensor:
+        return self.stems[levels.shape[2] - 1](levels)

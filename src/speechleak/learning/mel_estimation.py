@@ -6,11 +6,17 @@ import torch
 from torch import Tensor, nn
 
 from speechleak.audio.releases import RATE_HZ, Waveform
+from speechleak.base.seeds import rng_for
+from speechleak.corpora.corpus import Utterance
 from speechleak.learning.analyses import TOP, MelAnalysis
+from speechleak.learning.front_end import FrontEnd
 from speechleak.learning.layers import within
 from speechleak.learning.regression import ridge, stacked
 from speechleak.learning.views import View
-from speechleak.restorers.pairs import Pair
+from speechleak.obfuscations.channel import Channel
+from speechleak.restorers.pairs import Pair, draw_pairs
+
+_FITTED_S = 100
 
 
 class MelEstimator(nn.Module):
@@ -37,3 +43,13 @@ class MelEstimator(nn.Module):
         with torch.autocast(features.device.type, enabled=False):
             levels = (features @ self.weights + self.offset).masked_fill(~inside, -1e4)
         return (levels - levels.amax(dim=(1, 3), keepdim=True) + TOP).clamp(min=0)
+
+
+def estimator_for(
+    front_end: FrontEnd, channel: Channel, speech: Sequence[Utterance], seed: int
+) -> MelEstimator | None:
+    """None where the features are bands already."""
+    if front_end.spectral:
+        return None
+    pairs = draw_pairs(speech, channel, _FITTED_S, rng_for(seed, "mel"))
+    return MelEstimator(front_end.view, pairs, front_end.lag * front_end.aligned)

@@ -1,6 +1,8 @@
 """An attacker's figures, from counts."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from speechleak.metrics.counts import TrialCounts
 from speechleak.metrics.intervals import Estimate, Leak, bootstrap, percent
 
 LEAKS = ("leak", "bag_leak")
+_FEWEST_FOR_A_TENTH = 20
 
 
 def by_speaker(speakers: Sequence[str], *columns: Counts) -> Counts:
@@ -47,3 +50,24 @@ def figure(
     """One metric over the chosen trials."""
     columns = (table[metric][chosen] for table in (counts.counted, counts.out_of, counts.by_chance))
     return rate(metric, by_speaker(np.asarray(speakers)[chosen].tolist(), *columns))
+
+
+def worst_tenth(counts: TrialCounts, speakers: Sequence[str]) -> Estimate | None:
+    """The leak of the worst-protected tenth of the speakers; None if under 20 have two trials.
+
+    Half of each one's trials choose them and the other half is counted, both ways round. Otherwise it would
+    be the tenth with the luckiest guesses, and even a deaf attacker would seem to read those.
+    """
+    seen: dict[str, count[int]] = defaultdict(count)
+    odd = np.array([next(seen[speaker]) % 2 for speaker in speakers])
+    columns = [table["leak"] for table in (counts.counted, counts.out_of, counts.by_chance)]
+    halves = np.stack([by_speaker(speakers, *(each * half for each in columns)) for half in (odd, 1 - odd)])
+    halves = halves[:, (halves[..., 1] > 0).all(axis=0)]
+    if halves.shape[1] < _FEWEST_FOR_A_TENTH:
+        return None
+    rows = np.zeros(halves.shape[1:])
+    for choosing, counted in (halves, halves[::-1]):
+        worst = np.lexsort((-choosing[:, 1], choosing[:, 0] / choosing[:, 1]))[: len(rows) // 10]
+        rows[worst] += counted[worst]
+    # No tenth that is the worst can be better off than everyone.
+    return max(rate("leak", rows), figure("leak", counts, speakers), key=lambda leak: leak.value)

@@ -1,8 +1,9 @@
 """Intervals by bootstrap over speakers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf, sqrt
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -16,7 +17,7 @@ _WEIGHTS_AT_ONCE = 2**21
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure in percent, with what an interval at any level needs."""
+    """A figure, in percent unless it is bits, with what an interval at any level needs."""
 
     value: float
     error: float
@@ -46,6 +47,13 @@ class Estimate:
         bounds = self.bounds()
         return f"{self.value:z.1f}" + (f" [{bounds[0]:z.1f}, {bounds[1]:z.1f}]" if bounds else "")
 
+    def as_if_on(self, speakers: int) -> Self:
+        """The same figure, as exact as that many speakers would make it."""
+        growth = speakers / self.speakers
+        return replace(
+            self, error=self.error / sqrt(growth), speakers=speakers, share_of=self.share_of * growth
+        )
+
     @property
     def ci_low(self) -> float | None:
         return (self.bounds() or (None, None))[0]
@@ -61,12 +69,18 @@ class Leak(Estimate):
 
     error_by_chance: float = 100
 
+    @property
+    def missed(self) -> Estimate:
+        """The error rate that it is made of."""
+        scale = self.error_by_chance / 100
+        value, error = (100 - self.value) * scale, self.error * scale
+        return Estimate(value, error, self.speakers, self.share_of, self.error_by_chance)
+
     def bounds(self, alpha: float = 0.05) -> tuple[float, float] | None:
         scale = self.error_by_chance / 100
         if not scale:  # Guessing cannot go wrong here, so nothing can be learnt.
             return (-inf, 100) if self.speakers > 1 else None
-        missed = Estimate((100 - self.value) * scale, self.error * scale, self.speakers, self.share_of)
-        bounds = missed.bounds(alpha)
+        bounds = self.missed.bounds(alpha)
         return bounds and (100 - bounds[1] / scale, 100 - bounds[0] / scale)
 
 

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -11,14 +12,17 @@ import numpy as np
 from speechleak.base.errors import SpeechleakError, some
 from speechleak.base.tables import ID_NAMES, SPEAKER_NAMES, renamed
 from speechleak.metrics.alignment import Aligner, lengths
+from speechleak.metrics.counts import count
 from speechleak.metrics.figures import by_speaker, rate
 from speechleak.metrics.intervals import Estimate
 from speechleak.metrics.languages import ENGLISH, language_code
 from speechleak.metrics.speakers import check_spellings
 from speechleak.metrics.transcript_files import HYPOTHESIS_NAMES, REFERENCE_NAMES
-from speechleak.metrics.vocabulary import Vocabulary
+from speechleak.metrics.vocabulary import Vocabulary, Words
 
 Texts = Mapping[str, str] | Sequence[str] | str
+
+_SAMPLED, _LONGEST_SAMPLED = 2000, 200  # In words.
 
 
 @dataclass(frozen=True)
@@ -28,15 +32,31 @@ class Scores:
     wer: Estimate
     drer: Estimate | None
     drer_fuzzy: Estimate | None
+    _compared: tuple[list[Words], list[Words], Vocabulary] = field(repr=False, compare=False)
+
+    @cached_property
+    def chance(self) -> float | None:
+        """The DRER of the same transcripts against other sensitive words, on a sample of them."""
+        said, heard, vocabulary = self._compared
+        pairs = [pair for pair in zip(said, heard, strict=True) if vocabulary.sensitive(pair[0])]
+        if not pairs:
+            return None
+        words = sum(min(len(spoken), _LONGEST_SAMPLED) for spoken, _ in pairs)
+        references, guesses = zip(
+            *(_opening(*pair, vocabulary) for pair in pairs[:: words // _SAMPLED + 1]), strict=True
+        )
+        counts = count(references, [[guess] for guess in guesses], vocabulary, _SAMPLED)
+        return float(100 * counts.by_chance["drer"].sum() / counts.out_of["drer"].sum())
 
     def as_dict(self) -> dict[str, dict[str, float | None]]:
         return {
-            name: {key: getattr(estimate, key, None) for key in ("value", "ci_low", "ci_high")}
-            for name, estimate in vars(self).items()
+            name: {key: getattr(getattr(self, name), key, None) for key in ("value", "ci_low", "ci_high")}
+            for name in ("wer", "drer", "drer_fuzzy")
         }
 
     def __str__(self) -> str:
-        names = {"WER": self.wer, "DRER": self.drer, "fuzzy DRER": self.drer_fuzzy}
+        drer = self.drer and f"{self.drer}; by chance {self.chance:.0f}"
+        names = {"WER": self.wer, "DRER": drer, "fuzzy DRER": self.drer_fuzzy}
         return "\n".join(
             f"{name:12}{found or 'no sensitive word in the references'}" for name, found in names.items()
         )
@@ -86,9 +106,19 @@ def score(
 
     wer = estimate("wer", edits, lengths(truths))
     if not sensitive.any():
-        return Scores(wer, None, None)
+        return Scores(wer, None, None, (said, heard, vocabulary))
     fuzzy = aligner.fuzzy_missed(truths, guesses, missed)
-    return Scores(wer, estimate("drer", missed, sensitive), estimate("drer_fuzzy", fuzzy, sensitive))
+    drers = estimate("drer", missed, sensitive), estimate("drer_fuzzy", fuzzy, sensitive)
+    return Scores(wer, *drers, (said, heard, vocabulary))
+
+
+def _opening(reference: Words, guess: Words, vocabulary: Vocabulary) -> tuple[Words, Words]:
+    """Of a long pair, the same share of both, from the first sensitive word on."""
+    if len(reference) <= _LONGEST_SAMPLED:
+        return reference, guess
+    start, scale = reference.index(vocabulary.sensitive(reference)[0]), len(guess) / len(reference)
+    end = start + _LONGEST_SAMPLED
+    return reference[start:end], guess[round(start * scale) : round(end * scale)]
 
 
 def _by_id(texts: Texts, names: Sequence[str], *, by_place: bool) -> Mapping[str, str]:
@@ -98,7 +128,7 @@ def _by_id(texts: Texts, names: Sequence[str], *, by_place: bool) -> Mapping[str
     if isinstance(texts, Mapping) or (hasattr(texts, "items") and not by_place):
         items = list(texts.items())
         if len(found := dict(items)) < len(items):
-            repeated = [str(name) for name, count in Counter(name for name, _ in items).items() if count > 1]
+            repeated = [str(name) for name, times in Counter(name for name, _ in items).items() if times > 1]
             raise SpeechleakError(f"The index repeats {some(repeated)}.")
         return found
     return {str(number): text for number, text in enumerate([texts] if isinstance(texts, str) else texts, 1)}

@@ -22,6 +22,9 @@ class BandStop(Butterworth):
         check_filter(low_hz, self.order)
         object.__setattr__(self, "band", f"{low_hz:g}-{high_hz:g}")
 
+    def explain(self) -> str:
+        return "weakens all tones between {:,g} and {:,g} hertz".format(*self.edges_hz)
+
     @property
     def edges_hz(self) -> tuple[float, float]:
         edges = [specs.quantity(edge, "hz") for edge in re.split("[-–]", self.band)]

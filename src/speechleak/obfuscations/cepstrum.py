@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.fft
 
-from speechleak.audio.releases import Features, Release, Spectrogram
+from speechleak.audio.releases import Features, Release, Spectrogram, values
 from speechleak.base.errors import SpeechleakError
 from speechleak.obfuscations.melbands import MOST_BANDS, MelBands
 from speechleak.obfuscations.method import Context
@@ -28,7 +28,15 @@ class Cepstrum(SpectralMethod):
         if not 1 <= self.coefficients <= MOST_BANDS:
             raise SpeechleakError(f"Choose 1 to {MOST_BANDS} coefficients.")
 
+    def explain(self) -> str:
+        return f"keeps only the rough shape of each moment's spectrum, as {self.coefficients} numbers"
+
     def of_spectrogram(self, pieces: Iterator[Spectrogram], context: Context) -> Iterator[Release]:
         for mel in MelBands(MOST_BANDS).of_spectrogram(pieces, context):
             cepstra = scipy.fft.dct(10 * np.log10(mel.power.clip(_FLOOR)), norm="ortho")
             yield Features(cepstra[..., : self.coefficients].copy(), mel.rate_hz)
+
+    def as_spectrogram(self, release: Release) -> Spectrogram:
+        return Spectrogram(
+            10 ** (scipy.fft.idct(values(release), n=MOST_BANDS, norm="ortho") / 10), release.rate_hz
+        )

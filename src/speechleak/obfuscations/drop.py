@@ -27,6 +27,9 @@ class Drop(Method):
         if self.keep_ms >= self.every_ms:
             raise SpeechleakError("'keep' must be shorter than 'every', or nothing is dropped.")
 
+    def explain(self) -> str:
+        return f"keeps {self.keep_ms:g} of every {self.every_ms:g} milliseconds, and silences the rest"
+
     def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
         position = 0
         for chunk in chunks:

@@ -27,6 +27,9 @@ class Folder(Method):
 
     name = "folder"
 
+    def explain(self) -> str:
+        return "was applied beforehand, by a recorder or program whose files were handed in"
+
     @cached_property
     def _files(self) -> dict[PurePosixPath, Path]:
         if not self.folder.is_dir():

@@ -21,6 +21,9 @@ class Function(Method):
     runs_code = True
     needs_range = True
 
+    def explain(self) -> str:
+        return f"passes the sound through the custom function {self.plugin.name}"
+
     def apply(self, mono: Waveform, context: Context) -> Release:
         function = self.plugin.load()
         try:

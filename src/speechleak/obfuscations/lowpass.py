@@ -17,5 +17,8 @@ class LowPass(Butterworth):
     def __post_init__(self) -> None:
         check_filter(self.edge_hz, self.order)
 
+    def explain(self) -> str:
+        return f"weakens all tones above {self.edge_hz:,g} hertz"
+
     def sections(self, rate_hz: int) -> Array:
         return stopping(self.edge_hz, math.inf, self.order, rate_hz)

@@ -33,6 +33,9 @@ class McAdams(Method):
                 "The coefficient lies between 0.1 and 2, and 1 changes nothing. 0.8 is usual."
             )
 
+    def explain(self) -> str:
+        return "shifts the resonances of the voice, so that it sounds like another person's"
+
     def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
         first, pieces = samples_of(chunks)
         hop = in_samples(_HOP_MS, first.rate_hz)

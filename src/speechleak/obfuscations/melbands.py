@@ -24,5 +24,8 @@ class MelBands(SpectralMethod):
         if not 1 <= self.bands <= MOST_BANDS:
             raise SpeechleakError(f"Choose 1 to {MOST_BANDS} bands.")
 
+    def explain(self) -> str:
+        return f"keeps only the loudness in {self.bands} ranges of frequency"
+
     def of_spectrogram(self, pieces: Iterator[Spectrogram], context: Context) -> Iterator[Spectrogram]:
         return (with_values(piece, bin_power(piece) @ mel_filters(self.bands)) for piece in pieces)

@@ -10,7 +10,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from speechleak.audio.releases import RATE_HZ, Array, Release, Waveform, join, mixed_down, values, with_values
+from speechleak.audio.releases import (
+    RATE_HZ,
+    Array,
+    Release,
+    Spectrogram,
+    Waveform,
+    join,
+    mixed_down,
+    values,
+    with_values,
+)
 from speechleak.base import specs
 from speechleak.base.errors import SpeechleakError
 from speechleak.corpora.trials import Boundaries
@@ -56,6 +66,11 @@ class Method:
     bands_named: ClassVar[tuple[str, ...]] = ()
     """Headings for its frames' values in a table."""
 
+    @property
+    def cuts_by_level(self) -> bool:
+        """It rearranges pieces whose lengths follow from the sound."""
+        return False
+
     def works_at(self, rate_hz: int) -> bool:
         """Whether it does at this rate what it does at 16 kHz, where it is audited."""
         return rate_hz == RATE_HZ or self.keeps_all_frequencies
@@ -77,6 +92,15 @@ class Method:
         if len({values(release).shape for release in releases}) > 1:
             raise SpeechleakError(f"{self.describe()} gave the channels different lengths.")
         yield with_values(releases[0], np.stack([values(release) for release in releases], axis=1))
+
+    def as_spectrogram(self, release: Release) -> Spectrogram:
+        """Its frames as power by frequency. A built-in method with frames of another kind says how."""
+        assert isinstance(release, Spectrogram)
+        return release
+
+    def explain(self) -> str:
+        """What it does, for any reader, in words that follow "It"."""
+        raise NotImplementedError
 
     def describe(self, *, full: bool = False) -> str:
         return specs.describe(self.name, self, full=full)

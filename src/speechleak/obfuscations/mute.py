@@ -35,6 +35,9 @@ class Mute(Method):
         if not 0 <= self.margin_ms <= LONGEST_MS or 0 < self.margin_ms < 1:
             raise SpeechleakError(f"The margin is in milliseconds, from 0 to {LONGEST_MS}.")
 
+    def explain(self) -> str:
+        return f"{'cuts out' if self.cut == 'yes' else 'silences'} whatever a detector takes for speech"
+
     def fingerprint(self) -> str:
         return fingerprint(super().fingerprint(), file_digest(model_file()))
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
@@ -101,24 +101,39 @@ class Obfuscation:
     def describe(self, *, full: bool = False) -> str:
         return "+".join(method.describe(full=full) for method in self.methods) or CLEAN
 
+    def explain(self) -> str:
+        """One sentence for any reader."""
+        steps = [method.explain() for method in self.methods] or ["leaves the sound as it is"]
+        return f"It {'; then it '.join(steps)}."
+
     def fingerprint(self) -> str:
         return fingerprint([method.fingerprint() for method in self.methods])
 
     @property
-    def shred(self) -> Shred | None:
-        methods = (self.observed or self).methods
-        return next((method for method in reversed(methods) if isinstance(method, Shred)), None)
+    def shuffles(self) -> list[Method]:
+        """The steps that rearrange pieces, and that only reassembly undoes."""
+        return [
+            each for each in (self.observed or self).methods if isinstance(each, Shred) or each.cuts_by_level
+        ]
 
     @property
-    def shuffle(self) -> Shred | Splice | None:
-        methods = (self.observed or self).methods
-        return next((method for method in reversed(methods) if isinstance(method, Shred | Splice)), None)
+    def shuffle(self) -> Method | None:
+        return next(reversed(self.shuffles), None)
+
+    @property
+    def shred(self) -> Shred | None:
+        return next((method for method in reversed(self.shuffles) if isinstance(method, Shred)), None)
 
     @property
     def without_shuffle(self) -> "Obfuscation":
         return Obfuscation(
             tuple(method for method in (self.observed or self).methods if method is not self.shuffle)
         )
+
+    @property
+    def without_muting(self) -> "Obfuscation":
+        """What happens to the speech that a detector misses."""
+        return replace(self, methods=tuple(method for method in self.methods if not isinstance(method, Mute)))
 
     @property
     def is_built_in(self) -> bool:

@@ -37,6 +37,9 @@ class Program(Method):
     runs_code = True
     needs_range = True
 
+    def explain(self) -> str:
+        return f"passes the sound through the program {Path(self.arguments[0]).name}"
+
     @classmethod
     def parse(cls, spec: str) -> "Program":
         timeout, command = _SPEC.fullmatch(spec).groups()  # type: ignore[union-attr]

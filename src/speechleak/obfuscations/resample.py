@@ -42,6 +42,12 @@ class Resample(Method):
             )
             raise SpeechleakError(f"The rate is in hertz, and {self.rate_hz} Hz is under {LOWEST_HZ}.{guess}")
 
+    def explain(self) -> str:
+        return (
+            f"keeps {self.rate_hz:,} samples a second, which hold only tones below {self.rate_hz / 2:,g} "
+            "hertz"
+        )
+
     def works_at(self, rate_hz: int) -> bool:
         # Without a filter, what lies above 8 kHz would fold into the release.
         return self.filter != "none" or rate_hz <= RATE_HZ or self.rate_hz >= RATE_HZ

@@ -17,7 +17,7 @@ from speechleak.obfuscations.method import (
 )
 from speechleak.obfuscations.splice import cut_at_level
 
-_WINDOW_MS, _BELOW_DB = 2000, 6
+WINDOW_MS, BELOW_DB = 2000, 6
 
 
 @dataclass(frozen=True)
@@ -36,13 +36,20 @@ class Reverse(Method):
         if self.block_ms != "pauses":
             check_milliseconds(self.block_ms)
 
+    @property
+    def cuts_by_level(self) -> bool:
+        return self.block_ms == "pauses"
+
+    def explain(self) -> str:
+        if self.block_ms == "pauses":
+            return "cuts the sound where it grows loud or quiet, and plays each piece backwards"
+        return f"plays each piece of {self.block_ms:g} milliseconds backwards"
+
     def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
         first, pieces = samples_of(chunks)
-        size = in_samples(_WINDOW_MS if self.block_ms == "pauses" else self.block_ms, first.rate_hz)
+        size = in_samples(WINDOW_MS if self.block_ms == "pauses" else self.block_ms, first.rate_hz)
         for samples in in_multiples(pieces, size):
             blocks = [samples[start : start + size] for start in range(0, len(samples), size)]
             if self.block_ms == "pauses":
-                blocks = [
-                    piece for block in blocks for piece in cut_at_level(block, first.rate_hz, _BELOW_DB)
-                ]
+                blocks = [piece for block in blocks for piece in cut_at_level(block, first.rate_hz, BELOW_DB)]
             yield with_values(first, np.concatenate([block[::-1] for block in blocks]))

@@ -42,6 +42,10 @@ class Shred(Method):
             scope = f"{specs.quantity(scope, 'ms') / 1000:g}s"
         object.__setattr__(self, "scope", scope)
 
+    def explain(self) -> str:
+        within = {"recording": "", "word": " within each word"}.get(self.scope, f" within each {self.scope}")
+        return f"cuts the sound into pieces of {self.block_ms:g} milliseconds and shuffles them{within}"
+
     def buffer_samples(self, rate_hz: int) -> int | None:
         """How much one shuffle covers if that is fixed: the whole blocks that fit into the scope."""
         if self.scope in _NAMED_SCOPES:

@@ -31,6 +31,11 @@ class Smooth(SpectralMethod):
     def __post_init__(self) -> None:
         check_milliseconds(self.tau_ms, _HOP_MS)
 
+    def explain(self) -> str:
+        return (
+            f"averages the strength of each frequency over {self.tau_ms:g} milliseconds, and keeps only that"
+        )
+
     def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
         weights, memory, decay = _recursion(self.tau_ms)
         step, previous = len(weights), None

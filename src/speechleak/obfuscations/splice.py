@@ -27,6 +27,13 @@ class Splice(Method):
         if not 0 < self.below_db <= 80:
             raise SpeechleakError("'below' is in dB under the peak, above 0 and up to 80.")
 
+    @property
+    def cuts_by_level(self) -> bool:
+        return True
+
+    def explain(self) -> str:
+        return "cuts the sound where it grows loud or quiet, and shuffles the pieces"
+
     def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
         whole = join(chunks)
         pieces = cut_at_level(whole.samples, whole.rate_hz, self.below_db)
@@ -38,9 +45,13 @@ class Splice(Method):
         yield with_values(whole, np.concatenate([pieces[index] for index in order]))
 
 
+def frame_power(samples: Array, hop: int) -> Array:
+    return spectra.centred(samples.astype(float) ** 2, _HOPS_A_FRAME * hop, hop).mean(axis=1)
+
+
 def cut_at_level(samples: Array, rate_hz: int, below_db: float) -> list[Array]:
     """Loud and quiet pieces in turn. The level is measured over 64 ms, every 16 ms."""
     hop = in_samples(HOP_MS, rate_hz)
-    power = spectra.centred(mono(samples).astype(float) ** 2, _HOPS_A_FRAME * hop, hop).mean(axis=1)
+    power = frame_power(mono(samples), hop)
     cuts = (1 + np.flatnonzero(np.diff(spectra.decibels(power, 100) > -below_db))) * hop
     return np.split(samples, cuts[cuts < len(samples)])

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.fft
 
 from speechleak.audio import spectra
-from speechleak.audio.releases import RATE_HZ, Array, Features, Release, Waveform
+from speechleak.audio.releases import RATE_HZ, Array, Features, Release, Spectrogram, Waveform, values
 from speechleak.audio.resampling import resampled
 from speechleak.obfuscations.method import Context, Method, check_milliseconds, in_samples, samples_of
 from speechleak.obfuscations.streaming import overlapping
@@ -37,6 +37,12 @@ class ThirdOctave(Method):
     def __post_init__(self) -> None:
         check_milliseconds(self.step_ms, _SHORTEST_MS)
 
+    def explain(self) -> str:
+        return (
+            f"keeps only the loudness in {len(CENTRES_HZ)} ranges of frequency, once every {self.step_ms:g} "
+            "milliseconds"
+        )
+
     def stream(self, chunks: Iterator[Waveform], context: Context) -> Iterator[Release]:
         hop = in_samples(self.step_ms, RATE_HZ)
         size = round(hop * _WINDOW_SHARE)
@@ -44,6 +50,16 @@ class ThirdOctave(Method):
         for piece in overlapping(samples_of(resampled(chunks, RATE_HZ))[1], size, hop, 0, size - 1):
             power = np.abs(scipy.fft.rfft(spectra.sliding(piece, size, hop) * window)) ** 2
             yield Features(10 * np.log10(power @ bands + np.float32(_FLOOR)), RATE_HZ / hop)
+
+    def as_spectrogram(self, release: Release) -> Spectrogram:
+        hz = np.linspace(0, RATE_HZ / 2, spectra.BINS).clip(1)
+        places = np.interp(np.log(hz), np.log(CENTRES_HZ), range(len(CENTRES_HZ)))
+        sides, share = spectra.neighbours(places, len(CENTRES_HZ) - 1)
+        # A band's width grows with its centre.
+        below, above = (values(release) - 10 * np.log10(CENTRES_HZ)).T[sides]
+        return Spectrogram(
+            (10 ** ((below + (above - below) * share[:, None]).T / 10)).astype(np.float32), release.rate_hz
+        )
 
 
 @lru_cache(maxsize=8)

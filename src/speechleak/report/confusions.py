@@ -32,4 +32,6 @@ def confusions(audit: Audit) -> Iterator[Confusion]:
                 if any(row)
             }
             place = place_of(verdict.corpus, verdict.modality, verdict.condition)
-            yield Confusion(f"{run.cell.who} against {verdict.obfuscation}: {place}", heard, rows)
+            yield Confusion(
+                f"{run.cell.who} against {audit.name_of(verdict.obfuscation)}: {place}", heard, rows
+            )

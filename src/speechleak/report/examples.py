@@ -42,8 +42,9 @@ def shown(audit: Audit, example: Example) -> ShownExample:
         if guessed.trial == example.trial
     }
     releases = {stage: read_release(path) for stage, path in example.files.items()}
+    place = place_of(example.corpus, example.modality, example.condition)
     return ShownExample(
-        f"{example.obfuscation}: {place_of(example.corpus, example.modality, example.condition)}",
+        f"{audit.name_of(example.obfuscation)}: {place}",
         next(iter(guesses.values())).reference,
         {who: guessed.candidates[0] for who, guessed in guesses.items()},
         {

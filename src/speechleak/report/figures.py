@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import cycle, groupby
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,9 @@ from matplotlib.lines import Line2D
 from speechleak.auditing.results.audit import Audit
 from speechleak.auditing.results.recommendation import relative_utility
 from speechleak.auditing.results.records import Run
-from speechleak.base import specs
 from speechleak.metrics.intervals import Estimate
 from speechleak.obfuscations.pipeline import CLEAN
+from speechleak.report.curves import Sweep, sweeps_in
 from speechleak.report.tables import by_place, worst_leaks
 
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -45,7 +45,7 @@ def _styles(names: Sequence[str]) -> dict[str, dict[str, Any]]:
 
 
 def _label(name: str) -> str:
-    return "clean" if name == CLEAN else textwrap.fill(name, _LONGEST_LABEL, max_lines=2, placeholder="…")
+    return textwrap.fill(name, _LONGEST_LABEL, max_lines=2, placeholder="…")
 
 
 def _figure(
@@ -72,8 +72,10 @@ def charts(audit: Audit) -> Iterator[Chart]:
             place,
             _against_setting(audit, place, runs, "drer" if runs[0].vocabulary.words else "wer", styles),
         )
-        if ranking := _ranking(place, runs):
+        if ranking := _ranking(audit, place, runs):
             yield Chart("ranking", place, ranking)
+    for sweep in sweeps_in(audit):
+        yield Chart("curve", f"{sweep.axis}: {sweep.title}", _curve(sweep))
     if relative_utility(audit.utility):
         yield Chart("utility", "privacy and utility", _privacy_against_utility(audit))
 
@@ -84,7 +86,7 @@ def _against_setting(
     settings = list(dict.fromkeys(run.cell.obfuscation for run in runs))
     attackers = list(dict.fromkeys(run.cell.who for run in runs))
     second = {"leak": "bag_leak" if runs[0].string_length > 1 else None, "drer": "drer_fuzzy"}.get(metric)
-    labels = list(map(_label, settings))
+    labels = [_label(audit.name_of(setting)) for setting in settings]
     crowded = max(map(len, labels)) * len(labels) > 75
     legend_height = 0.2 * -(-(len(attackers) + 3) // 3)
     below = legend_height + 0.45 + crowded * 0.033 * min(_LONGEST_LABEL, max(map(len, labels)))
@@ -107,11 +109,6 @@ def _against_setting(
             ecolor=colour,
             elinewidth=1,
         )
-        # Lines join only the settings of one method.
-        for _, family in groupby(
-            zip(own, places, values, strict=True), lambda point: specs.split(point[0].cell.obfuscation)[0]
-        ):
-            axes.plot(*list(zip(*family, strict=True))[1:], color=colour, linewidth=1)
         faces = [colour if audit.status(run) == "ok" else "white" for run in own]
         axes.scatter(
             places, values, 24, faces, marker=styles[attacker]["marker"], edgecolors=colour, zorder=3
@@ -141,7 +138,34 @@ def _against_setting(
     return figure
 
 
-def _ranking(place: str, runs: Sequence[Run]) -> Figure | None:
+def _curve(sweep: Sweep) -> Figure:
+    below = 0.6 + 0.2 * -(-len(sweep.lines) // 3)
+    figure, axes = _figure(2.9 + below, sweep.title, sweep.synthetic, below=below)
+    for (name, points), style in zip(sweep.lines.items(), _styles(list(sweep.lines)).values(), strict=True):
+        leaks = list(points.values())
+        reach = np.transpose(list(map(_reach, leaks)))
+        axes.errorbar(
+            list(points),
+            [leak.value for leak in leaks],
+            reach,
+            label=_label(name),
+            linewidth=1,
+            markersize=5,
+            **style,
+        )
+    values = sorted({value for points in sweep.lines.values() for value in points})
+    if len(values) > 2 and 0 < 8 * values[0] <= values[-1]:
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    axes.set_xticks(values, [f"{value:g}" for value in values])
+    axes.axhline(0, color="grey", linestyle="--", linewidth=1)
+    axes.set(xlabel=sweep.axis, ylabel="leak (%)", ylim=(max(axes.get_ylim()[0], -25), 104))
+    axes.grid(axis="y", color="#e6e6e6")
+    figure.legend(loc="lower center", ncols=3, fontsize=8)
+    return figure
+
+
+def _ranking(audit: Audit, place: str, runs: Sequence[Run]) -> Figure | None:
     """Only attackers that met every setting can rank them. A plain attacker fills in for its restorer."""
     leaks: dict[str, dict[str, float]] = {}
     for run in sorted(runs, key=lambda run: run.cell.spec.prefix):
@@ -158,7 +182,11 @@ def _ranking(place: str, runs: Sequence[Run]) -> Figure | None:
         ranks = [order.index(setting) + 1 for order in orders]
         axes.plot(ranks, linewidth=1.2, markersize=5, **style)
         axes.annotate(
-            _label(setting), (len(ranks) - 1, ranks[-1]), (12, 0), textcoords="offset points", va="center"
+            _label(audit.name_of(setting)),
+            (len(ranks) - 1, ranks[-1]),
+            (12, 0),
+            textcoords="offset points",
+            va="center",
         )
     axes.set_xticks(range(len(leaks)), [textwrap.fill(attacker, 18) for attacker in leaks], fontsize=8)
     axes.set_yticks(range(1, len(settings) + 1))
@@ -177,13 +205,13 @@ def _privacy_against_utility(audit: Audit) -> Figure:
             useful[setting],
             leaks[setting].value,
             reach,
-            label=_label(setting),
+            label=_label(audit.name_of(setting)),
             linestyle="",
             elinewidth=1,
             **style,
         )
     axes.axhline(0, color="grey", linestyle="--", linewidth=1)
-    axes.set(xlabel="utility (% of clean audio's)", ylabel="worst leak (%)")
+    axes.set(xlabel="utility (% of that without obfuscation)", ylabel="worst leak (%)")
     axes.grid(color="#e6e6e6")
     figure.legend(loc="center right", fontsize=8)
     return figure

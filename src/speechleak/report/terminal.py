@@ -1,7 +1,6 @@
 """What the command prints."""
 
 import sys
-import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,16 +10,19 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from speechleak.auditing.attack.run import Attack
 from speechleak.auditing.planning.corpora import SKIPPED
 from speechleak.auditing.planning.dry_run import DryRun
 from speechleak.auditing.results.audit import Audit
 from speechleak.auditing.running import execution
-from speechleak.base.errors import listing
+from speechleak.base.errors import counted, listing
 from speechleak.corpora.corpus import SYNTHETIC_NOTE
 from speechleak.report import tables
+from speechleak.report.sentences import doubts_by_setting, of_a_hundred
+from speechleak.report.table import Table
 
 _STYLES = {"leaks": "bold red", "no leak found": "bold", "inconclusive": "bold yellow"}
-_WIDTH_IN_FILES = 130
+_WIDTH_IN_FILES, _GUESSES_SHOWN = 130, 5
 
 
 def _console() -> Console:
@@ -51,7 +53,7 @@ def progress_bar() -> Iterator[execution.Progress]:
         yield update
 
 
-def _show(console: Console, table: tables.Table) -> None:
+def _show(console: Console, table: Table) -> None:
     drawn = rich.table.Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for position, column in enumerate(table.columns):
         drawn.add_column(
@@ -59,40 +61,54 @@ def _show(console: Console, table: tables.Table) -> None:
         )
     previous = None
     for first, *rest in table.rows:
-        drawn.add_row(*map(Text, [first if first != previous else "", *rest]))
+        cells = [first if first != previous else "", *rest]
+        drawn.add_row(*(Text(cell, _STYLES.get(cell.partition(" (")[0], "")) for cell in cells))
         previous = first
     console.print(table.title, style="bold")
     console.print(drawn)
     console.print()
 
 
-def show_audit(audit: Audit) -> None:
-    console = _console()
-    for table in tables.results_tables(audit):
-        _show(console, table)
-    searched = any(run.non_targets for run in audit.runs.values())
-    console.print(tables.LEGEND + f" {tables.FOUND_LEGEND}" * searched + "\n", style="dim")
+def show_audit(audit: Audit, *, gate: bool = False) -> None:
+    console, verdicts = _console(), tables.verdict_table(audit)
+    _show(console, verdicts)
+    console.print(verdicts.note.removesuffix(SYNTHETIC_NOTE).rstrip(), end="\n\n", style="dim")
     if utility := tables.utility_table(audit):
         _show(console, utility)
-    console.print("Verdicts", style="bold")
-    for verdict in audit.verdicts_on_methods:
-        place = tables.place_of(verdict.corpus, verdict.modality, verdict.condition)
-        console.print(
-            Text.assemble(f"{verdict.obfuscation} on {place}: ", (verdict.headline, _STYLES[verdict.verdict]))
-        )
-        reason = textwrap.fill(verdict.reason.removesuffix(SYNTHETIC_NOTE), console.width - 4)
-        console.print(textwrap.indent(reason, "    "))
     if audit.recommendation:
-        console.print(f"\n{audit.recommendation}", style="bold")
-    console.print()
-    skipped = [note for note in audit.remarks if note.startswith(SKIPPED)]
-    for note in [
-        *(note for note in audit.remarks if not note.startswith(SKIPPED)),
+        console.print(audit.recommendation, end="\n\n", style="bold")
+    doubts = doubts_by_setting(audit)
+    notes = [note for note in audit.remarks if not any(map(note.endswith, doubts))]
+    skipped = [note for note in notes if note.startswith(SKIPPED)]
+    for line in [
+        *(f"{settings}: " * bool(settings) + doubt for doubt, settings in doubts.items()),
+        *(note for note in notes if not note.startswith(SKIPPED)),
         *[listing(skipped, "")] * bool(skipped),
     ]:
-        console.print(note, soft_wrap=True)
+        console.print(line, soft_wrap=True)
     if audit.folder:
-        console.print(f"Report: {audit.folder / 'report.html'}", soft_wrap=True)
+        console.print(f"\nReport: {audit.folder / 'report.html'}", soft_wrap=True)
+    if gate:
+        over = "; ".join(map(audit.name_of, audit.over_limit))
+        outcome = f"failed. Not shown to leak under {audit.max_leak:g} %: {over}" if over else "passed"
+        console.print(f"The gate {outcome}.", style="bold", soft_wrap=True)
+
+
+def show_attack(attack: Attack) -> None:
+    console = _console()
+    rows = [
+        [guess.text, f"{of_a_hundred(100 * guess.probability)} %"]
+        for guess in attack.guesses[:_GUESSES_SHOWN]
+    ]
+    _show(console, Table("Likeliest strings", ["string", "probability"], rows))
+    if attack.transcript is not None:
+        console.print(f"Free transcript: {attack.transcript or '(nothing)'}")
+    console.print(f"Wrote {' and '.join(map(str, attack.files))}", soft_wrap=True)
+    console.print(
+        "A wrong guess, or restored audio that you cannot understand, does not show that a method is "
+        "private. An audit measures that.",
+        style="dim",
+    )
 
 
 def show_dry_run(dry_run: DryRun) -> None:
@@ -100,8 +116,8 @@ def show_dry_run(dry_run: DryRun) -> None:
     rows = [[*job[:-1], _duration(job[-1])] for job in dry_run.jobs]
     _show(
         console,
-        tables.Table(
-            f"{len(rows)} jobs",
+        Table(
+            counted(len(rows), "job"),
             ["corpus", "trained on", "attacker", "obfuscation", "modalities", "time"],
             rows,
             5,

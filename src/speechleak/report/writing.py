@@ -2,7 +2,9 @@
 
 import io
 import re
+import shlex
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from speechleak.auditing.results.audit import Audit
@@ -11,8 +13,9 @@ from speechleak.base.cache import code_fingerprint
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import file_digest, replacing, visible_files, write_text
 from speechleak.corpora.corpus import SYNTHETIC_NOTE
-from speechleak.report import sentences, tables
+from speechleak.report import scope, sentences, tables
 from speechleak.report.confusions import confusions
+from speechleak.report.table import Table
 
 _DPI = 170
 
@@ -67,9 +70,11 @@ def _unbroken(value: object) -> object:
     return value.replace(" %", "\u00a0%") if type(value) is str else value
 
 
-def _page(
-    audit: Audit, named: dict[str, list[tables.Table]], pictures: dict[str, list[tuple[str, str]]]
-) -> str:
+def _joined(values: Iterable[str | None]) -> str:
+    return ", ".join(dict.fromkeys(filter(None, values)))
+
+
+def _page(audit: Audit, named: dict[str, list[Table]], pictures: dict[str, list[tuple[str, str]]]) -> str:
     import jinja2
 
     from speechleak.report import examples
@@ -79,10 +84,24 @@ def _page(
         finalize=_unbroken, trim_blocks=True, lstrip_blocks=True,
     )  # fmt: skip
     return environment.get_template("report.html").render(
-        corpora=list(dict.fromkeys(cell.corpus for cell in audit.runs)),
-        attackers=list(dict.fromkeys((cell.attacker, cell.knowledge) for cell in audit.runs)),
-        synthetic=SYNTHETIC_NOTE if SYNTHETIC_NOTE in audit.notes else "",
-        summaries=sentences.summaries(audit),
+        given={
+            key: _joined(study.get(key) for study in audit.studies)
+            for key in ("title", "author", "recorder", "date")
+        },
+        version=_joined(study.get("versions", {}).get("speechleak") for study in audit.studies),
+        tested=scope.tested(audit),
+        untested=scope.untested(audit),
+        remedies={
+            doubt: settings for doubt, settings in sentences.doubts_by_setting(audit).items() if ": " in doubt
+        },
+        settings=[
+            shlex.quote(v.obfuscation) for v in audit.verdicts_on_methods if "folder:" not in v.obfuscation
+        ],
+        attackers=list(
+            dict.fromkeys((cell.attacker, cell.knowledge, cell.spec.explain()) for cell in audit.runs)
+        ),
+        synthetic=SYNTHETIC_NOTE.partition(". ")[0] + "." if SYNTHETIC_NOTE in audit.notes else "",
+        answers=sentences.answers(audit),
         recommendation=audit.recommendation,
         tables=named,
         breakdowns=tables.breakdown_tables(audit),

@@ -14,8 +14,8 @@ class NamedRestorer:
     """A restorer that follows from the obfuscation alone. Users put it before an attacker as `NAME+`."""
 
     name: ClassVar[str]
-    order_in_doubt: ClassVar[bool] = False
-    """It may restore the right words in a wrong order."""
+    explanation: ClassVar[str]
+    """For any reader, in words that follow "It first"."""
     cost: ClassVar[float] = 1
     """How many times as long an attack takes behind it."""
 
@@ -26,6 +26,11 @@ class NamedRestorer:
 
     def __call__(self, release: Release) -> Release:
         raise NotImplementedError
+
+    @property
+    def order_in_doubt(self) -> bool:
+        """It may restore the right words in a wrong order."""
+        return False
 
     def reads(self, release: Release) -> bool:
         raise NotImplementedError

@@ -3,28 +3,29 @@
 from dataclasses import dataclass
 from typing import Self
 
+from speechleak.audio.levels import at_listening_level
 from speechleak.audio.releases import RATE_HZ, Release, Spectrogram, Waveform
 from speechleak.audio.resynthesis import audible
+from speechleak.obfuscations.method import Method
 from speechleak.obfuscations.pipeline import Obfuscation
 from speechleak.restorers.interface import NamedRestorer
-
-_PEAK = 0.7
 
 
 @dataclass(frozen=True)
 class Resynthesis(NamedRestorer):
-    """Makes a spectrogram audible."""
+    """Makes a spectrogram audible by Griffin and Lim's method. Nothing in it is learnt."""
+
+    last: Method
 
     name = "resynthesis"
+    explanation = "turns the released numbers into sound"
 
     @classmethod
     def against(cls, obfuscation: Obfuscation) -> Self:
-        return cls()
+        return cls(obfuscation.methods[-1])
 
     def __call__(self, release: Release) -> Release:
-        assert isinstance(release, Spectrogram)
-        samples = audible(release)
-        return Waveform(samples / max(1e-9, abs(samples).max()) * _PEAK, RATE_HZ)
+        return Waveform(at_listening_level(audible(self.last.as_spectrogram(release))), RATE_HZ)
 
     def reads(self, release: Release) -> bool:
-        return isinstance(release, Spectrogram)
+        return isinstance(release, Spectrogram) or not self.last.gives_audio

@@ -25,12 +25,23 @@ def test_an_audit_folder_may_grow_but_is_never_overwritten_by_another_study(stud
     assert Path("out/results.csv").read_bytes() == before
 
 
-def test_format_1_still_opens_and_gives_its_figures():
-    stored = ROOT / "tests" / "format_1"
-    audit = speechleak.read_audit(stored)
-    assert [row["value"] for row in audit.results] == pytest.approx(
-        [float(row["value"]) for row in read_csv(stored / "results.csv")], abs=1e-3
+@pytest.mark.parametrize("name", ["format_1", "format_2"])
+def test_an_earlier_format_still_opens_and_gives_its_figures(name):
+    def by_row(rows):
+        return {(row["modality"], row["obfuscation"], row["metric"]): float(row["value"]) for row in rows}
+
+    stored, found = (
+        by_row(rows)
+        for rows in (
+            read_csv(ROOT / "tests" / name / "results.csv"),
+            speechleak.read_audit(ROOT / "tests" / name).results,
+        )
     )
+    assert {row: found[row] for row in stored} == pytest.approx(stored, abs=1e-3)
+
+
+def test_study_files_and_releases_of_format_1_still_open():
+    stored = ROOT / "tests" / "format_1"
     assert Study.read(stored / "study.toml").obfuscation == ("shred:100",)
     assert speechleak.read_release(stored / "release.npz").power.shape == (3, 257)
 
@@ -65,8 +76,14 @@ def test_a_score_that_is_no_log_probability_is_an_error(study, attacker):
         speechleak.audit(study, attacker=f"probes:{attacker}")
 
 
-def test_format_1_is_written_again_as_the_current_one_without_loss():
-    old = speechleak.read_audit(ROOT / "tests" / "format_1")
-    speechleak.merge_audits([ROOT / "tests" / "format_1"], "new")
-    assert json.loads(Path("new/audit.json").read_text(encoding="utf-8"))["format"] == 2
-    assert speechleak.read_audit("new").runs == old.runs
+@pytest.mark.parametrize(
+    ("name", "stages"), [("format_1", []), ("format_2", [["said", "released", "restored"]])]
+)
+def test_an_earlier_format_is_written_again_as_the_current_one_without_loss(name, stages):
+    old = speechleak.read_audit(ROOT / "tests" / name)
+    speechleak.merge_audits([ROOT / "tests" / name], "new")
+    assert json.loads(Path("new/audit.json").read_text(encoding="utf-8"))["format"] == 3
+    new = speechleak.read_audit("new")
+    assert new.runs == old.runs
+    assert [list(example.files) for example in new.examples] == stages
+    assert "Date not recorded" in Path("new/report.html").read_text(encoding="utf-8")

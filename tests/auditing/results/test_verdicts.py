@@ -78,7 +78,7 @@ def test_no_leak_is_found_only_by_a_proven_attacker():
         ({"visibility": "unread"}, "treat it as leaking unless a secret key protects it"),
         ({"visibility": "partly read"}, "part of the speech"), ({"visibility": "unexplained"}, "replayed"),
         ({"visibility": None}, "run it again"), ({"training_speakers": 4}, "from 4 real speakers"),
-        ({"memorised": 0.8}, "Add training speakers"), ({"memorised": 0.2}, "With more training speakers"),
+        ({"memorised": 0.8}, "add training speakers"), ({"memorised": 0.2}, "With more training speakers"),
         ({"training": ()}, "no such trials"), ({"untested": ("Only one.",)}, "Only one."),
         ({"is_shuffled": True}, "unshred+convnet"),
         ({"speakers": 3}, "more speakers"), ({"speakers": 1}, "One test speaker"),

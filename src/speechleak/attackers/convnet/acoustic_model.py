@@ -9,32 +9,22 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from speechleak.attackers.convnet.pretrained.speakers import WEIGHTS
-from speechleak.learning.analyses import MEL_BANDS
-from speechleak.learning.layers import Blocks, Stem
+from speechleak.learning.layers import PretrainedTrunk
 from speechleak.metrics.numbers import DIGITS
 from speechleak.metrics.vocabulary import Words
 
-WIDTH = 192
-_DILATIONS = (1, 2, 4, 1, 2, 4, 8, 1, 2, 1)
+WIDTH = PretrainedTrunk.width
 _LETTERS = 64
 
 
-class AcousticModel(nn.Module):
+class AcousticModel(PretrainedTrunk):
     def __init__(self) -> None:
         super().__init__()
-        # One for each number of layers that an analysis gives: audio, a smoothed spectrogram, a low rate.
-        self.stems = nn.ModuleList(
-            Stem(layers, MEL_BANDS, WIDTH, spectral=True, filters=32) for layers in (1, 2, 3)
-        )
-        self.context = Blocks(WIDTH, _DILATIONS)
         self.letters = ctc_head(_LETTERS)
         self.sequence, self.bag = ctc_head(len(DIGITS)), nn.Linear(WIDTH, 1 + len(DIGITS))
 
     def load_pretrained(self) -> None:
         self.load_state_dict(load_file(WEIGHTS))
-
-    def stem(self, levels: Tensor) -> Tensor:
-        return self.stems[levels.shape[2] - 1](levels)
 
 
 def ctc_head(labels: int) -> nn.Linear:

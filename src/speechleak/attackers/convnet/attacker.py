@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 from itertools import chain
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -11,7 +14,7 @@ from torch import Tensor
 from speechleak.attackers import effort
 from speechleak.attackers.convnet.acoustic_model import AcousticModel
 from speechleak.attackers.convnet.data import EXTRA_SPEECH, TrainingData, TrainingExample
-from speechleak.attackers.convnet.decoding import DECODERS, FORWARDS, Decoder, Posteriors
+from speechleak.attackers.convnet.decoding import DECODERS, FORWARDS, Decoder, Posteriors, best_of_any_length
 from speechleak.attackers.convnet.network import WordNet
 from speechleak.attackers.convnet.spotting import windows_of
 from speechleak.attackers.interface import Briefing, Candidate, Guess, Intercept
@@ -19,24 +22,24 @@ from speechleak.attackers.scoring import score_known_length
 from speechleak.attackers.training_speech import mostly_synthetic
 from speechleak.attackers.validation import Labelled, train_with_retry, validation_score, validation_set
 from speechleak.audio.releases import Release
-from speechleak.base.seeds import fingerprint, rng_for
+from speechleak.base.cache import decided
+from speechleak.base.seeds import fingerprint
 from speechleak.corpora.corpus import hours_of
 from speechleak.learning.accelerators import mixed_precision
 from speechleak.learning.batches import Batch, in_batches
 from speechleak.learning.feature_augmentation import augment_features
-from speechleak.learning.mel_estimation import MelEstimator
+from speechleak.learning.mel_estimation import estimator_for
 from speechleak.learning.optimisers import muon_and_adam
 from speechleak.learning.training import seed_torch, train
 from speechleak.metrics.counts import count
 from speechleak.metrics.figures import LEAKS
 from speechleak.metrics.numbers import DIGITS
 from speechleak.metrics.vocabulary import Words
-from speechleak.restorers.pairs import draw_pairs
 
 _LEARNING_RATE, _RATE_FROM_SCRATCH, _FAMILIAR_RATE = 1e-3, 2.5e-3, 2e-4
 _NEW_WORDS_RATE, _FAMILIAR_STEPS = 1e-2, 0.3
 _WEIGHT_DECAY = 0.1
-_ESTIMATED_FROM_S = 100
+_LOUD_NOISE_DB = 0
 
 _Drawn = tuple[int, list[list[TrainingExample]], np.random.Generator]
 
@@ -55,21 +58,38 @@ class ConvNet:
         self.data = TrainingData(briefing, self.steps, extra_steps, without.split("+"))
         self.steps += extra_steps
         self.front_end = self.data.front_end
-        recordings, chains = validation_set(briefing)
+        self._outputs: WeakKeyDictionary[Release, Posteriors] = WeakKeyDictionary()
+        self.key = briefing.key and fingerprint(briefing.key, self.vocabulary.words, self.steps)
+        self._trained = cache(self._train)
+        fallback, decoder, remarks = decided(self.key, self._validated)
+        self.net, self.decoder = self._trained(fallback), DECODERS[decoder]
+        for remark in remarks:
+            briefing.remark(remark)
 
-        def attempt(fallback: bool) -> tuple[tuple[WordNet, Decoder], float]:
-            self.net = self._train(fallback)
+    def _validated(self) -> tuple[bool, int, list[str]]:
+        """Whether the fallback is better, which decoder is best, and remarks on the training."""
+        recordings, chains = validation_set(self.briefing)
+
+        def attempt(fallback: bool) -> tuple[tuple[bool, int], float]:
+            self.net = self._trained(fallback)
             self.decoder = self._best_decoder(chains or recordings)
-            return (self.net, self.decoder), validation_score(recordings + chains, self._log_probabilities)
+            score = validation_score(recordings + chains, self._log_probabilities)
+            return (fallback, DECODERS.index(self.decoder)), score
 
-        self.net, self.decoder = train_with_retry(briefing, attempt)
+        remarks: list[str] = []
+        return *train_with_retry(replace(self.briefing, remark=remarks.append), attempt), remarks
 
     def guess(self, intercepts: Sequence[Intercept]) -> Iterator[Guess]:
-        outputs = self._posteriors(
-            [each.release for each in intercepts], (each.word_count for each in intercepts)
+        outputs = self._remembered(
+            [each.release for each in intercepts], [each.word_count for each in intercepts]
         )
         for intercept, posteriors in zip(intercepts, outputs, strict=True):
-            ranked = self.decoder.best(posteriors, intercept.word_count)
+            words = intercept.word_count
+            ranked = (
+                self.decoder.best(posteriors, words)
+                if words
+                else best_of_any_length(self.decoder, posteriors)
+            )
             yield [Candidate(self.vocabulary.text_of(string), score) for string, score in ranked]
 
     def score(self, intercepts: Sequence[Intercept], texts: Sequence[Sequence[str]]) -> Iterator[list[float]]:
@@ -78,25 +98,19 @@ class ConvNet:
     def _log_probabilities(
         self, releases: Sequence[Release], transcripts: Sequence[Sequence[Words]]
     ) -> Iterator[list[float]]:
-        counts = (len(self.vocabulary.indices(asked[0])) if asked else 1 for asked in transcripts)
-        for posteriors, asked in zip(self._posteriors(releases, counts), transcripts, strict=True):
-            yield [
-                self.decoder.log_probability(posteriors, self.vocabulary.indices(words)) for words in asked
-            ]
+        counts = [len(self.vocabulary.indices(asked[0])) if asked else 1 for asked in transcripts]
+        for posteriors, asked in zip(self._remembered(releases, counts), transcripts, strict=True):
+            yield self.decoder.log_probabilities(posteriors, list(map(self.vocabulary.indices, asked)))
 
     def _train(self, fallback: bool) -> WordNet:
         briefing, front_end, words = self.briefing, self.front_end, self.vocabulary.words
         assert words
         seed_torch(briefing.seed, fallback)
-        model, estimator = AcousticModel(), None
+        model = AcousticModel()
         # The second attempt starts from nothing, in case it was what the model knew that stood in its way.
         if pretrained := self.pretrained and not fallback:
             model.load_pretrained()
-        if not front_end.spectral:
-            pairs = draw_pairs(
-                briefing.train, briefing.channel, _ESTIMATED_FROM_S, rng_for(briefing.seed, "mel")
-            )
-            estimator = MelEstimator(front_end.view, pairs, front_end.lag * front_end.aligned)
+        estimator = estimator_for(front_end, briefing.channel, briefing.train, briefing.seed)
         net = WordNet(model, front_end.shape, estimator, words).to(briefing.device)
 
         def loss_of_group(form: int, group: list[TrainingExample], rng: np.random.Generator) -> Tensor:
@@ -124,9 +138,17 @@ class ConvNet:
         train(
             net, muon_and_adam(net, rate, _WEIGHT_DECAY, head_rate), draw, loss_of,
             steps=self.steps, seed=(briefing.seed, fallback), progress=briefing.progress,
-            key=briefing.key and fingerprint(briefing.key, words, self.steps, fallback),
+            key=self.key and fingerprint(self.key, fallback),
         )  # fmt: skip
         return net
+
+    def _remembered(self, releases: Sequence[Release], counts: Sequence[int]) -> Iterable[Posteriors]:
+        """Several hearings are scored again and again. In other talk, the output depends on the count too."""
+        if self.briefing.context != "none":
+            return self._posteriors(releases, counts)
+        new = [release for release in releases if release not in self._outputs]
+        self._outputs.update(zip(new, self._posteriors(new, ()), strict=True))
+        return [self._outputs[release] for release in releases]
 
     def _posteriors(self, releases: Sequence[Release], counts: Iterable[int]) -> Iterator[Posteriors]:
         features = (self.front_end.features(batch, self.briefing.device) for batch in in_batches(releases))
@@ -171,6 +193,7 @@ def _little_to_adapt_to(briefing: Briefing) -> bool:
     return (
         briefing.channel.obfuscation.is_built_in
         and briefing.channel.obfuscation.keeps_time  # Pretraining could not align words with a shuffle.
+        and briefing.channel.condition.speech_above_noise_db > _LOUD_NOISE_DB  # It seldom had louder noise.
         and mostly_synthetic(briefing)
         and all(utterance.synthetic for utterance in briefing.extra_speech)
     )

@@ -1,6 +1,7 @@
 """What `convnet` trains on: releases, with their words."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -20,13 +21,14 @@ from speechleak.learning.batches import Batch
 from speechleak.learning.front_end import FrontEnd
 from speechleak.learning.sampling import AS_RECORDED, Example, Sampler
 from speechleak.metrics.vocabulary import Words
+from speechleak.obfuscations.channel import Channel
 
 EXTRA_SPEECH = -1
 """The form of an example of extra speech. Any other is a chain's length, or `AS_RECORDED`."""
 # The form in successive steps. Single words teach which sound is which word.
 _FORMS = (AS_RECORDED, 3, AS_RECORDED, 1, AS_RECORDED, 2)
 _WORDS_A_STEP, _SECONDS_A_STEP, _EXTRA_SECONDS_A_STEP = 32.0, 48.0, 24.0
-_EXTRA_EVERY = 5
+_EXTRA_EVERY, _UNMUTED_SHARE = 5, 0.5
 _AMID_TALK_SHARE, _REAL_TALK_SHARE, _TALK_S = 0.5, 0.5, 2.0
 
 
@@ -50,10 +52,15 @@ class TrainingData:
         self._real_talk = [utterance for utterance in briefing.talk if not utterance.synthetic]
         self._synthetic_talk = [utterance for utterance in briefing.talk if utterance.synthetic]
         self._no_real_speech = all(utterance.synthetic for utterance in briefing.train)
-        self.front_end = FrontEnd.fit(briefing.channel, briefing.train, briefing.validation, briefing.seed)
+        self.front_end = FrontEnd.fit(
+            briefing.channel, briefing.train, briefing.validation, briefing.seed, key=briefing.key
+        )
         # A slow obfuscation, such as a program, makes a few releases a step; the rest of a batch is reused.
         self._pool_size = steps // 2 + 10 if briefing.channel.obfuscation.costly else None
         self._pool = cache(self._reused)
+        # What little a detector lets through would not teach the words.
+        self._unmuted = replace(briefing.channel, obfuscation=briefing.channel.obfuscation.without_muting)
+        self._unmuted_share = _UNMUTED_SHARE * bool(self._pool_size and not self._unmuted.obfuscation.costly)
 
     @cached_property
     def _own(self) -> Sampler:
@@ -73,10 +80,14 @@ class TrainingData:
         words, seconds = (
             (np.inf, _EXTRA_SECONDS_A_STEP) if form == EXTRA_SPEECH else (_WORDS_A_STEP, _SECONDS_A_STEP)
         )
+        pool_size, channel = self._pool_size, self.briefing.channel
+        if self._unmuted_share and rng.random() < self._unmuted_share:
+            pool_size, channel = None, self._unmuted
         while words > 0 and seconds > 0:
-            pool_size = self._pool_size
             batch.append(
-                self._pool(form, int(rng.integers(pool_size))) if pool_size else self._fresh(form, rng)
+                self._pool(form, int(rng.integers(pool_size)))
+                if pool_size
+                else self._fresh(form, channel, rng)
             )
             words, seconds = words - len(batch[-1].words), seconds - _seconds(batch[-1])
         longest_s = max(map(_seconds, batch))
@@ -90,7 +101,7 @@ class TrainingData:
             return self.front_end.features(releases, self.briefing.device)
         return Batch.of([each.features for each in batch if isinstance(each, Reused)], self.briefing.device)
 
-    def _fresh(self, form: int, rng: np.random.Generator) -> Labelled:
+    def _fresh(self, form: int, channel: Channel, rng: np.random.Generator) -> Labelled:
         if form == EXTRA_SPEECH:
             source, form = self._extra, AS_RECORDED
         else:
@@ -106,7 +117,7 @@ class TrainingData:
             self._no_real_speech and not self.briefing.channel.recorded_only
         )
         speech = perturb_surroundings(example.speech, rng) if foreign else example.speech
-        return Labelled(self.briefing.channel.release(speech, rng), example.words)
+        return Labelled(channel.release(speech, rng), example.words)
 
     def _amid_talk(self, example: Example, own: bool, rng: np.random.Generator) -> Example:
         """Synthetic words get synthetic talk too, or the model could find them by their voice alone."""
@@ -129,7 +140,9 @@ class TrainingData:
         return float(synthetic / own)
 
     def _reused(self, form: int, number: int) -> Reused:
-        release, words = self._fresh(form, rng_for(self.briefing.seed, "reused", form, number))
+        release, words = self._fresh(
+            form, self.briefing.channel, rng_for(self.briefing.seed, "reused", form, number)
+        )
         return Reused(self.front_end(release), words)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from math import lgamma
 from typing import NamedTuple, Protocol
 
@@ -9,10 +10,10 @@ import numpy as np
 
 from speechleak.attackers.convnet.spotting import Spotting
 from speechleak.attackers.interface import CANDIDATES
-from speechleak.attackers.word_search import CtcSearch, Ranked
+from speechleak.attackers.word_search import CtcSearch, Ranked, word_counts
 from speechleak.audio.releases import Array
 
-_COUNT_VARIANCE = 0.25
+_COUNT_VARIANCE, _COUNTS_TRIED = 0.25, 3
 
 
 class Posteriors(NamedTuple):
@@ -29,8 +30,8 @@ class Posteriors(NamedTuple):
 class Decoder(Protocol):
     def best(self, posteriors: Posteriors, count: int) -> Ranked: ...
 
-    def log_probability(self, posteriors: Posteriors, string: Sequence[int]) -> float:
-        """Among the strings of its length."""
+    def log_probabilities(self, posteriors: Posteriors, strings: Sequence[Sequence[int]]) -> list[float]:
+        """Each among the strings of its length."""
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,32 @@ class Ordered:
         ranked = _search(posteriors, count).best()[:CANDIDATES]
         return [(string[:: self.direction], score) for string, score in ranked]
 
-    def log_probability(self, posteriors: Posteriors, string: Sequence[int]) -> float:
-        return _search(posteriors, len(string)).log_probability(
-            [[word] for word in string[:: self.direction]]
-        )
+    def log_probabilities(self, posteriors: Posteriors, strings: Sequence[Sequence[int]]) -> list[float]:
+        search = cache(partial(_search, posteriors))
+        return [
+            search(len(each)).log_probability([[word] for word in each[:: self.direction]])
+            for each in strings
+        ]
+
+
+def best_of_any_length(decoder: Decoder, posteriors: Posteriors) -> Ranked:
+    """Their probabilities leave room for there being no word at all."""
+    shares = word_counts(posteriors.log_probs, _spellings(posteriors))
+    counts = 1 + np.argsort(-shares[1:])[:_COUNTS_TRIED]
+    ranked = [
+        (string, score + shares[count])
+        for count in counts.tolist()
+        for string, score in decoder.best(posteriors, count)
+    ]
+    return sorted(ranked, key=lambda each: -each[1])[:CANDIDATES]
+
+
+def _spellings(posteriors: Posteriors) -> list[list[int]]:
+    return [[word + 1] for word in range(len(posteriors.log_shares))]
 
 
 def _search(posteriors: Posteriors, count: int) -> CtcSearch | Spotting:
-    spellings = [[word + 1] for word in range(len(posteriors.log_shares))]
+    spellings = _spellings(posteriors)
     if posteriors.windows:
         return Spotting(posteriors.windows, spellings, count, posteriors.compact)
     # For a single word both heads answer the same question, so both count.
@@ -66,14 +85,28 @@ class Unordered:
         for _ in range(count):
             words.append(int(expected.argmax()))
             expected[words[-1]] -= 1
-        rng, score = np.random.default_rng(0), self.log_probability(posteriors, words)
+        rng, score = np.random.default_rng(0), self.log_probabilities(posteriors, [words])[0]
         orders = dict.fromkeys(tuple(rng.permutation(words).tolist()) for _ in range(4 * CANDIDATES))
         return [(order, score) for order in orders][:CANDIDATES]
 
-    def log_probability(self, posteriors: Posteriors, string: Sequence[int]) -> float:
+    def log_probabilities(self, posteriors: Posteriors, strings: Sequence[Sequence[int]]) -> list[float]:
+        # The bag head cannot tell whether other talk holds a string at all.
+        there = cache(
+            lambda count: (
+                _search(posteriors, count).log_probability([range(len(posteriors.log_shares))] * count)
+                if posteriors.windows
+                else 0
+            )
+        )
+        return [
+            there(len(each)) + self._given_a_string(posteriors, each)
+            if len(each) > 1
+            else FORWARDS.log_probabilities(posteriors, [each])[0]
+            for each in strings
+        ]
+
+    def _given_a_string(self, posteriors: Posteriors, string: Sequence[int]) -> float:
         count = len(string)
-        if count == 1:
-            return FORWARDS.log_probability(posteriors, string)
         expected = count * np.exp(posteriors.log_shares.astype(float))
         log_weights = -((np.arange(count + 1) - expected[:, None]) ** 2) / (2 * _COUNT_VARIANCE)
         # Multiplying one polynomial a word sums the weights of all the bags of each size.

@@ -18,6 +18,7 @@ from speechleak.auditing.planning.pairings import (
 )
 from speechleak.auditing.running.execution import cores, workers
 from speechleak.auditing.study import Study
+from speechleak.base.sweeps import is_range
 from speechleak.corpora.corpus import Corpus
 from speechleak.corpora.downloads import DOWNLOADS, is_fetched
 from speechleak.corpora.sources import BUILT_IN, NO_CORPUS, is_download
@@ -43,6 +44,8 @@ class DryRun:
 
 
 def estimate(study: Study) -> DryRun:
+    searches = study.max_leak and any(map(is_range, study.obfuscation))
+    study = study.replace(obfuscation=study.shown)
     check_size(study)
     absent = [source for source in sources_of(study) if is_download(source) and not is_fetched(source)]
     summaries = {
@@ -109,7 +112,7 @@ def estimate(study: Study) -> DryRun:
     return DryRun(
         jobs,
         downloads + [f"the model {model}, unless it is already here" for model in models],
-        notes,
+        notes + ["Searching each range takes up to two more settings."] * bool(searches),
         at_once,
         total_s,
     )

@@ -36,17 +36,16 @@ from speechleak.base.seeds import fingerprint, seed_for
 from speechleak.corpora.conditions import Condition
 from speechleak.corpora.corpus import SYNTHETIC_NOTE, Utterance, content_fingerprint, hours_of
 from speechleak.corpora.splits import Split
-from speechleak.corpora.trials import Chain, Modality, Trial, modality_name
+from speechleak.corpora.trials import Chain, Modality, Searched, Trial, modality_name
 from speechleak.metrics.vocabulary import Vocabulary
 from speechleak.obfuscations.channel import Channel
-from speechleak.obfuscations.splice import Splice
 
 MOST_WORDS = 2000
 _LIBRARIES = ("speechleak", "numpy", "scipy", "av", "soundfile", "soxr", "rapidfuzz", "torch", "transformers")
 _BOUNDARIES_MOVED = (
     "the shuffle is wider than a word, so the original's boundaries mean nothing in the release"
 )
-_NOT_REASSEMBLED = "No attacker here reassembles splice behind a later step, so more may leak."
+_NOT_REASSEMBLED = "No attacker here reassembles its pieces behind a later step, so more may leak."
 
 
 @cache
@@ -88,7 +87,7 @@ class Plan:
         obfuscations = [channel.obfuscation for channel in self.channels.values()]
         pairings, self._notes = make_pairings(self.study, self.corpora.summaries, obfuscations)
         self._trained_on = {pairing.corpus for pairing in pairings if pairing.corpus in pairing.training}
-        self._pretrained = {pairing.corpus for pairing in pairings if pairing.attacker.kind.knows_speakers}
+        self._pretrained = {pairing.corpus for pairing in pairings if pairing.attacker.knows_speakers}
         if study.extra_speech and not any(pairing.attacker.kind.brings_speech for pairing in pairings):
             raise SpeechleakError("No attacker here learns from --extra-speech: add convnet or asr-tuned.")
         if study.extra_speech:
@@ -234,12 +233,19 @@ class Plan:
         corpus, name = self.corpora[split_key.source].name, modality_name(tried.modality)
         described = {trial.id: facts for trial in tried.targets if (facts := trial.attributes)}
         self.attributes.setdefault(corpus, {}).setdefault(name, {}).update(described)
+        if isinstance(modality, Searched) and tried.targets and not tried.non_targets:
+            self._notes.append(
+                f"{name} on {corpus}: every window holds a string, so no false alarm can be counted."
+            )
         speakers = {utterance.speaker for utterance in folds[number].test}
         if too_few := len(speakers - {trial.speaker for trial in tried.targets}):
             fold = f" in fold {number + 1}" * (len(folds) > 1)
+            again = " Each hearing takes other recordings of the words." * (
+                getattr(modality, "hearings", 1) > 1
+            )
             self._notes.append(
                 f"{name} on {corpus}: {too_few} of {len(speakers)} "
-                f"test speakers{fold} have too few clips and are left out."
+                f"test speakers{fold} have too few clips and are left out.{again}"
             )
         return tried
 
@@ -267,7 +273,9 @@ class Plan:
         if restorer and not restorer.reads(release):
             self._notes.append(f"Left out: {pairing.attacker} on {obfuscation}, which it cannot restore.")
             return False
-        if not (pairing.attacker.kind.reads_any_frames or isinstance(release, Waveform | Spectrogram)):
+        if not (
+            restorer or pairing.attacker.kind.reads_any_frames or isinstance(release, Waveform | Spectrogram)
+        ):
             self._notes.append(f"Left out: {pairing.attacker} on {obfuscation}, whose frames it cannot read.")
             return False
         return True
@@ -287,7 +295,10 @@ class Plan:
             if knowledge == "oracle" and on_chains and shred and shred.scope != "word"
             else ""
         )
-        hidden_cuts = any(isinstance(method, Splice) for method in pairing.obfuscation.methods[:-1])
+        obfuscation = pairing.obfuscation
+        hidden_cuts = len(obfuscation.shuffles) > 1 or any(
+            each.cuts_by_level for each in obfuscation.methods[:-1]
+        )
         effort = "custom" if kind.custom else str(self.study.effort)
         empty = Run(
             cell,

@@ -16,10 +16,9 @@ from speechleak.corpora.corpus import (
     Utterance,
     content_fingerprint,
 )
-from speechleak.corpora.sources import open_corpus
+from speechleak.corpora.sources import synthetic_talk
 from speechleak.corpora.splits import Split, Utterances, unrelated
 from speechleak.corpora.survey import survey
-from speechleak.corpora.synthetic.catalogue import TALK, Role
 from speechleak.corpora.talk import talk_in
 from speechleak.corpora.trials import (
     Chain,
@@ -177,11 +176,6 @@ class TrialSets:
                 f"{place}: {len(borrowed)} of {len(trials)} strings lie in talk by {whose}, since their own "
                 "speakers have none in the corpus. A change of voice may make a string easier to find."
             )
-
-
-def synthetic_talk(role: Role, vocabulary: Vocabulary) -> Utterances:
-    corpus = survey(open_corpus(TALK / role / "manifest.csv"))[0]
-    return talk_in(corpus, vocabulary)
 
 
 def _exported(attribute: str, utterances: Sequence[Utterance]) -> list[str]:

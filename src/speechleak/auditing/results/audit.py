@@ -1,5 +1,6 @@
 """An audit's results, and every table that follows from them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,12 +11,15 @@ from typing import TYPE_CHECKING, Any
 from speechleak.auditing.results.breakdowns import break_down
 from speechleak.auditing.results.comparisons import compare
 from speechleak.auditing.results.doubts import too_weak
-from speechleak.auditing.results.recommendation import recommend
-from speechleak.auditing.results.records import Cell, Example, Run, UtilityResult
-from speechleak.auditing.results.verdicts import Verdict, judge
+from speechleak.auditing.results.recommendation import recommend, recommend_in_range
+from speechleak.auditing.results.records import Cell, Example, Run, Search, UtilityResult
+from speechleak.auditing.results.search import confirmed
+from speechleak.auditing.results.verdicts import Verdict, judge, upper_bounds
+from speechleak.auditing.study import labels_in
 from speechleak.base.errors import SpeechleakError
+from speechleak.base.sweeps import settings_of
 from speechleak.corpora.corpus import SYNTHETIC_NOTE
-from speechleak.obfuscations.pipeline import CLEAN
+from speechleak.obfuscations.pipeline import CLEAN, Obfuscation
 
 if TYPE_CHECKING:
     import pandas
@@ -48,6 +52,7 @@ class Audit:
     utility: list[UtilityResult] = field(default_factory=list)
     examples: list[Example] = field(default_factory=list)
     folder: Path | None = None
+    searches: list[Search] = field(default_factory=list)
 
     def status(self, run: Run) -> str:
         return "invalid" if run.invalid else "too weak" if too_weak(run, self.runs) else "ok"
@@ -126,10 +131,49 @@ class Audit:
             )
         ]
 
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """By obfuscation. A name that merged audits give to different settings is not used."""
+        given = {
+            spec: name for study in self.studies for spec, name in labels_in(study.get("label", ())).items()
+        }
+        return {spec: name for spec, name in given.items() if list(given.values()).count(name) == 1}
+
+    def name_of(self, obfuscation: str) -> str:
+        return self.labels.get(obfuscation, obfuscation)
+
     @property
+    def max_leak(self) -> float | None:
+        return min((study["max_leak"] for study in self.studies if "max_leak" in study), default=None)
+
+    @cached_property
+    def confirmed(self) -> dict[str, tuple[str, float] | None]:
+        """By searched range: its mildest setting that holds, with that setting's upper bound."""
+        return {search.spec: confirmed(search, self.runs) for search in self.searches}
+
+    @cached_property
     def recommendation(self) -> str | None:
-        limits = [study["max_leak"] for study in self.studies if "max_leak" in study]
-        return recommend(self.verdicts, self.utility, min(limits)) if limits else None
+        if self.max_leak is None:
+            return None
+        sentences = [recommend_in_range(search, self.confirmed[search.spec]) for search in self.searches]
+        unconfirmed = {setting for search in self.searches for setting in search.settings}
+        unconfirmed -= {found[0] for found in self.confirmed.values() if found}
+        if not self.searches or {verdict.obfuscation for verdict in self.verdicts_on_methods} - unconfirmed:
+            sentences.append(recommend(self.verdicts, self.utility, self.max_leak, unconfirmed))
+        return " ".join(sentences)
+
+    @property
+    def over_limit(self) -> list[str]:
+        """The obfuscations that are not shown to leak under `max_leak`, also any that no attacker suited."""
+        if self.max_leak is None:
+            raise SpeechleakError("This audit has no max_leak to compare with.")
+        specs = (
+            each for study in self.studies for spec in study["obfuscation"] for each in settings_of(spec)
+        )
+        asked = [*map(str, map(Obfuscation.parse, specs)), *(v.obfuscation for v in self.verdicts_on_methods)]
+        bounds = upper_bounds(self.verdicts)
+        names = [name for name in dict.fromkeys(asked) if name != CLEAN] or [CLEAN]
+        return [name for name in names if not bounds.get(name, math.inf) < self.max_leak]
 
     def to_dataframe(self) -> "pandas.DataFrame":
         import pandas
@@ -179,6 +223,7 @@ def merge(audits: Sequence[Audit]) -> Audit:
         list(
             {(e.corpus, e.obfuscation, e.condition): e for audit in audits for e in audit.examples}.values()
         ),
+        searches=list({search.spec: search for audit in audits for search in audit.searches}.values()),
     )
 
 

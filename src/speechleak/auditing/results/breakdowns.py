@@ -1,6 +1,6 @@
 """Who and what a mean hides: one attacker's errors by word, position, attribute and speaker."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -11,7 +11,7 @@ from speechleak.auditing.results.records import Cell, Run
 from speechleak.metrics.figures import by_speaker, figure, rate
 from speechleak.metrics.intervals import Estimate
 
-COLUMNS = (*Cell._fields, "by", "group", "drer", "ci_low", "ci_high", "words", "speakers")
+COLUMNS = (*Cell._fields, "by", "group", "drer", "ci_low", "ci_high", "words", "speakers", "chance")
 _MOST_GROUPS = 50
 
 
@@ -21,7 +21,17 @@ def break_down(run: Run, attributes: Mapping[str, Mapping[str, str]]) -> list[di
         dict(
             zip(
                 COLUMNS,
-                (*run.cell, by, group, drer.value, drer.ci_low, drer.ci_high, words, drer.speakers),
+                (
+                    *run.cell,
+                    by,
+                    group,
+                    drer.value,
+                    drer.ci_low,
+                    drer.ci_high,
+                    words,
+                    drer.speakers,
+                    drer.chance,
+                ),
                 strict=True,
             )
         )
@@ -50,21 +60,30 @@ def aligned(run: Run) -> Iterator[tuple[str, int, str, str | None]]:
 def _by_word_and_position(run: Run) -> Iterator[tuple[str, str, Estimate, int]]:
     if not run.vocabulary.words:
         return
+    # By chance a word is hit as often as any, and more often the more often it is guessed.
+    guessed = Counter(word for ranked in run.words[1] for word in run.vocabulary.sensitive(ranked[0]))
+    spoken = Counter(word for words in run.words[0] for word in run.vocabulary.sensitive(words))
+    usual = sum(guessed[word] * times for word, times in spoken.items()) / spoken.total()
+    hit = 1 - (run["drer"].chance or 0) / 100
     missed = defaultdict(list)
     for speaker, position, word, heard in aligned(run):
-        missed["word", word].append((speaker, word != heard))
-        missed["position", str(position)].append((speaker, word != heard))
+        chance = 1 - min(1, hit * guessed[word] / usual) if usual else 1
+        for key in (("word", word), ("position", str(position))):
+            missed[key].append((speaker, word != heard, chance))
     positions = range(1, run.string_length + 1) if run.string_length > 1 else ()
     for by, group in [
         *(("word", word) for word in run.vocabulary.words),
         *(("position", str(p)) for p in positions),
     ]:
         if found := missed[by, group]:
-            speakers, errors = zip(*found, strict=True)
+            speakers, errors, chances = zip(*found, strict=True)
             yield (
                 by,
                 group,
-                rate("drer", by_speaker(speakers, np.array(errors, float), np.ones(len(found)))),
+                rate(
+                    "drer",
+                    by_speaker(speakers, np.array(errors, float), np.ones(len(found)), np.array(chances)),
+                ),
                 len(found),
             )
 
@@ -82,9 +101,15 @@ def _by_attribute(
 
 
 def _by_speaker(run: Run) -> list[tuple[str, str, Estimate, int]]:
-    sums = by_speaker(run.speakers, run.counts.counted["drer"], run.counts.out_of["drer"])
+    tables = (run.counts.counted, run.counts.out_of, run.counts.by_chance)
+    sums = by_speaker(run.speakers, *(table["drer"] for table in tables))
     rows = [
-        ("speaker", speaker, Estimate(100 * float(missed / words), 0, 1), int(words))
-        for speaker, (missed, words) in zip(sorted(set(run.speakers)), sums, strict=True)
+        (
+            "speaker",
+            speaker,
+            Estimate(100 * float(missed / words), 0, 1, chance=100 * float(chance / words)),
+            int(words),
+        )
+        for speaker, (missed, words, chance) in zip(sorted(set(run.speakers)), sums, strict=True)
     ]
     return sorted(rows, key=lambda row: (row[2].value, -row[3]))

@@ -23,6 +23,7 @@ COLUMNS = (
     "p",
     "p_holm",
     "speakers",
+    "chance_difference",
 )
 
 
@@ -39,6 +40,7 @@ def compare(runs: Iterable[Run]) -> list[dict[str, Any]]:
             by_speaker(run.speakers, run.counts.counted["drer"], run.counts.out_of["drer"]) for run in family
         ]
         rates = [100 * counts[:, 0] / counts[:, 1] for counts in sums]
+        chances = [run["drer"].chance or 0 for run in family]
         for between, varied, fixed in (
             ("obfuscations", "obfuscation", "who"),
             ("attackers", "who", "obfuscation"),
@@ -60,6 +62,7 @@ def compare(runs: Iterable[Run]) -> list[dict[str, Any]]:
                         p,
                         corrected,
                         len(difference),
+                        chances[a] - chances[b],
                     )
                     rows.append(dict(zip(COLUMNS, cells, strict=True)))
     return rows

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from speechleak.auditing.results.records import FULL_EFFORT, Cell, Run
 from speechleak.learning.blindness.outcome import Visibility
 from speechleak.metrics.figures import LEAKS
+from speechleak.restorers.unshred.restorer import Unshred
 
 CONTROL_LEAK = 50
 _FEWEST_SPEAKERS = 10
@@ -19,10 +20,9 @@ _BLIND: dict[Visibility | None, str] = {
         f"This release carries part of the speech in a form that our attackers cannot read, {_ADVICE}"
     ),
     "unexplained": (
-        "These releases hold more than their recordings explain. That may be noise, or the speech in a form "
-        "that "
-        f"our attackers cannot read, {_ADVICE} Audit the method as a function or a program, which can be "
-        "replayed."
+        "These releases hold more than their recordings explain. That may be noise, or the speech in a "
+        f"form that our attackers cannot read, {_ADVICE[:-1]}: audit the method as a function or a program, "
+        "which can be replayed."
     ),
     None: "This audit is from before attackers were checked for blindness: run it again.",
 }
@@ -65,19 +65,21 @@ def doubts_about(group: Sequence[Run], runs: Mapping[Cell, Run]) -> list[str]:
     """What keeps one verdict's runs from vouching for an upper bound, and what would mend it."""
     valid = [run for run in group if not run.invalid]
     strong = [run for run in valid if run.cell.spec.kind.has_front_end and not run.cell.spec.restorer]
-    doubts = [f"No row is valid: {group[0].invalid}."] * (not valid)
+    doubts = [f"No attack is valid, since {group[0].invalid}."] * (not valid)
     if strong:
         by_attacker = [list(_doubts_about_attacker(run, runs)) for run in strong]
         doubts.extend(sorted(by_attacker, key=len)[0])
     else:
         next_one = "convnet" if group[0].vocabulary.words else "asr-tuned"
-        doubts.append(f"No strong informed attacker was run: add --attacker {next_one}.")
-    if any(run.shuffled for run in group) and not any(run.cell.spec.restorer for run in valid):
+        doubts.append(f"No strong attacker that knows the method was run: add --attacker {next_one}.")
+    if any(run.shuffled for run in group) and not any(run.cell.spec.restorer is Unshred for run in valid):
         doubts.append(
-            "Its blocks are shuffled, and no attacker reassembled them: add --attacker unshred+convnet."
+            "Its pieces are rearranged, and no attacker reassembled them: add --attacker unshred+convnet."
         )
     if group[0].synthetic:
-        doubts.append("Failure on synthetic voices shows nothing.")
+        doubts.append(
+            "The voices are synthetic, so a failed attack shows nothing: audit real ones with --corpus."
+        )
     if any(run["leak"].speakers < 2 for run in valid):
         doubts.append("One test speaker gives no interval: add speakers.")
     return doubts
@@ -90,11 +92,14 @@ def _doubts_about_attacker(run: Run, runs: Mapping[Cell, Run]) -> Iterator[str]:
     yield from run.untested
     if too_weak(run, runs):
         yield (
-            f"The informed attackers are too weak, with under {CONTROL_LEAK} % leak on clean audio: add "
+            f"The attackers are too weak, with under {CONTROL_LEAK} % leak even without obfuscation: add "
             "training speakers or raise --effort."
         )
     elif run.effort not in FULL_EFFORT:
-        yield f"Failure at {run.effort} effort shows nothing: run --effort standard, without steps=."
+        yield (
+            f"The attackers were trained at {run.effort} effort, which may be too little: run --effort "
+            "standard, without steps=."
+        )
     elif run.visibility == "read" and not run.synthetic:
         yield from _too_little_speech(run)
 
@@ -118,11 +123,16 @@ def _too_little_speech(run: Run) -> Iterator[str]:
         )
     elif reachable_leak(run) > _worst_leak(run) + _WIDEST_GAP:
         yield (
-            f"{name} had too little speech: it recovers {reachable_leak(run):.0f} % of what it learnt from, "
-            "and "
-            f"{_worst_leak(run):z.0f} % from unseen speakers. Add training speakers. {_EXTRA_SPEECH}"
+            f"{name} had too little speech, since it recovers {reachable_leak(run):.0f} % of what it learnt "
+            f"from, and {_worst_leak(run):z.0f} % from unseen speakers: add training speakers. "
+            f"{_EXTRA_SPEECH}"
         )
 
 
 def _worst_leak(run: Run) -> float:
     return max(run[metric].value for metric in LEAKS)
+
+
+def without_remedy(doubt: str) -> str:
+    weakness, colon, _ = doubt.partition(": ")
+    return weakness + "." * bool(colon)

@@ -2,23 +2,26 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from speechleak.attackers.registry import AttackerSpec
+from speechleak.base.seeds import fingerprint
 from speechleak.learning.blindness.outcome import Visibility
+from speechleak.metrics import information
 from speechleak.metrics.counts import TrialCounts, count
 from speechleak.metrics.detection import threshold
-from speechleak.metrics.figures import figure
+from speechleak.metrics.figures import figure, worst_tenth
 from speechleak.metrics.intervals import Estimate
 from speechleak.metrics.vocabulary import Vocabulary, Words
 from speechleak.obfuscations.pipeline import CLEAN
 
-METRICS = ("wer", "drer", "drer_fuzzy", "leak", "bag_leak", "string_top1", "string_top10")
-STRINGS_FOUND = "strings_found"
+METRICS = ("wer", "drer", "drer_fuzzy", "leak", "bag_leak", "string_top1", "string_top3", "string_top10")
+STRINGS_FOUND, BITS, WORST_TENTH = "strings_found", "bits", "leak_worst_tenth"
 FULL_EFFORT = ("standard", "thorough")
+_FEWEST_VALIDATED = 20
 
 
 class Cell(NamedTuple):
@@ -65,6 +68,11 @@ class TrialResult(NamedTuple):
 def as_stored(log_probabilities: Iterable[float]) -> tuple[float, ...]:
     """To the six digits that tables keep, so that a stored audit equals this one."""
     return tuple(min(0.0, float(f"{score:.6g}")) for score in log_probabilities)
+
+
+def half_of(speakers: Iterable[str]) -> list[str]:
+    """A random half, which is the same each time."""
+    return sorted(set(speakers), key=lambda speaker: fingerprint("half", speaker))[::2]
 
 
 @dataclass(frozen=True)
@@ -128,7 +136,63 @@ class Run:
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        return (*METRICS, *[STRINGS_FOUND] * bool(self.non_targets))
+        has_bits = self.vocabulary.words and (self.has_own_validation or len(set(self.speakers)) > 1)
+        optional = {STRINGS_FOUND: self.non_targets, BITS: has_bits, WORST_TENTH: self._worst_tenth}
+        return (*METRICS, *(metric for metric, known in optional.items() if known))
+
+    @cached_property
+    def has_own_validation(self) -> bool:
+        """Its validation speakers are enough, are of the tested corpus, and are tested in no fold."""
+        speakers = {guessed.speaker for guessed in self.validation}
+        return (
+            len(self.validation) >= _FEWEST_VALIDATED
+            and len(speakers) > 1
+            and self.cell.train_corpus in ("", self.cell.corpus)
+            and speakers.isdisjoint(self.speakers)
+        )
+
+    @property
+    def secret_bits(self) -> float:
+        return float(-self._prior.of_strings[: len(self.guesses)].mean() / np.log(2))
+
+    def luck(self, tries: int) -> float:
+        """In percent: how often so many guesses without listening hold the whole string."""
+        return 100 * float(np.minimum(tries * np.exp(self._prior.of_strings[: len(self.guesses)]), 1).mean())
+
+    @cached_property
+    def _guessed(self) -> list[information.Guessed]:
+        """The test trials, then any that calibrate them."""
+        vocabulary = self.vocabulary
+        sensitive = cache(lambda text: vocabulary.sensitive(vocabulary.normalise(text)))
+        return [
+            information.Guessed(
+                each.speaker,
+                vocabulary.sensitive(tuple(each.reference.split())),
+                list(map(sensitive, each.candidates)),
+                each.log_probabilities,
+            )
+            for each in self.guesses + self.validation * self.has_own_validation
+        ]
+
+    @cached_property
+    def _prior(self) -> information.Prior:
+        return information.prior_of(self._guessed, len(self.vocabulary.words or ()))
+
+    def _bits(self) -> Estimate:
+        """Without validation speakers of its own, each half of the speakers calibrates the other."""
+        evidence = information.evidence_of(self._guessed, self._prior)
+        if self.has_own_validation:
+            groups = [np.arange(len(self._guessed)) < len(self.guesses)]
+        else:
+            groups = [half := np.isin(self.speakers, half_of(self.speakers)), ~half]
+        bits = np.zeros(len(self._guessed))
+        for tested in groups:
+            bits[tested] = information.gains(evidence.of(tested), evidence.of(~tested))
+        return information.mean_bits(bits[: len(self.guesses)], self.speakers, self.secret_bits)
+
+    @cached_property
+    def _worst_tenth(self) -> Estimate | None:
+        return worst_tenth(self.counts, self.speakers)
 
     @property
     def string_length(self) -> int:
@@ -149,7 +213,8 @@ class Run:
 
     def __getitem__(self, metric: str) -> Estimate:
         if metric not in self._figures:
-            self._figures[metric] = figure(metric, self.counts, self.speakers)
+            special = self._bits() if metric == BITS else self._worst_tenth if metric == WORST_TENTH else None
+            self._figures[metric] = special or figure(metric, self.counts, self.speakers)
         return self._figures[metric]
 
 
@@ -163,6 +228,17 @@ class UtilityResult:
     ci_low: float | None
     ci_high: float | None
     data: str
+
+
+@dataclass(frozen=True)
+class Search:
+    """The settings of a range that were tried, from the strictest to the mildest."""
+
+    spec: str
+    max_leak: float
+    settings: list[str]
+    holding: int
+    """So many of them, from the first on, seemed to hold on the speakers who choose."""
 
 
 @dataclass(frozen=True)

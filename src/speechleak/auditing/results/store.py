@@ -15,8 +15,8 @@ from filelock import FileLock, Timeout
 from speechleak.auditing.results import breakdowns, comparisons
 from speechleak.auditing.results.audit import RESULT_COLUMNS, VERDICT_COLUMNS, Audit
 from speechleak.auditing.results.guess_tables import Guesses, read_guesses, write_guesses
-from speechleak.auditing.results.records import Cell, Example, Run, UtilityResult
-from speechleak.auditing.study import STUDY_FORMAT, Study
+from speechleak.auditing.results.records import Cell, Example, Run, Search, UtilityResult
+from speechleak.auditing.study import PRESENTATION, STUDY_FORMAT, Study
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import read_text, replacing, write_text
@@ -24,8 +24,9 @@ from speechleak.base.tables import write_table
 from speechleak.metrics.languages import ENGLISH
 from speechleak.metrics.vocabulary import Vocabulary
 
-FORMAT = 2
-"""Of the record. Format 1 has only guesses on test speakers, without log-probabilities, and no checks."""
+FORMAT = 3
+"""Of the record. Format 2 has no date and no searches. Format 1 also has only guesses on test speakers,
+without log-probabilities, and no checks."""
 _GUESS_FILES = {
     "guesses": "guesses.csv",
     "non_targets": "non_target_guesses.csv",
@@ -42,6 +43,7 @@ _RUN_FIELDS = (
     "shuffled",
     "untested",
 )
+_STAGES = {"original": "said", "reconstructed": "restored"}  # Up to format 2, examples had these names.
 # A study may grow along these without contradicting what its folder holds.
 _AXES = {
     "obfuscation",
@@ -59,9 +61,8 @@ _EXTRAS = {"utility", "events", "activity_corpus", "activity_noise", "max_leak",
 
 def default_folder(study: Study) -> Path:
     """The same study always gets the same folder, and another one never does."""
-    return Path(
-        "audits", f"{Path(study.corpus[0]).stem}-{fingerprint(study.anchored(Path.cwd()).settings())[:6]}"
-    )
+    measured = study.anchored(Path.cwd()).replace(**dict.fromkeys(PRESENTATION)).settings()
+    return Path("audits", f"{Path(study.corpus[0]).stem}-{fingerprint(measured)[:6]}")
 
 
 @contextmanager
@@ -96,7 +97,7 @@ def _conflict(folder: Path, settings: dict[str, Any] | None) -> str | None:
         return "another study.toml"
     if not (folder / "audit.json").exists():  # That study never finished, so nothing here can be lost.
         return None
-    for key in sorted((earlier.keys() | settings.keys()) - {"format", "versions"}):
+    for key in sorted((earlier.keys() | settings.keys()) - {"format", "versions", *PRESENTATION}):
         old, new = (None if side.get(key) == [] else side.get(key) for side in (earlier, settings))
         grown = key in _AXES and old and all(value in (new or ()) for value in old)
         if old != new and not grown and not (key in _EXTRAS and not old) and not (key == "max_leak" and new):
@@ -131,6 +132,7 @@ def write_results(audit: Audit, folder: Path) -> None:
         "attributes": audit.attributes,
         "utility": list(map(asdict, audit.utility)),
         "examples": list(map(asdict, examples)),
+        "searches": list(map(asdict, audit.searches)),
     }
     write_text(folder / "audit.json", json.dumps(record))
 
@@ -172,7 +174,8 @@ def read_audit(folder: Path | str) -> Audit:
                 **stored
                 | {
                     "files": {
-                        k: str(folder / "examples" / Path(name).name) for k, name in stored["files"].items()
+                        _STAGES.get(k, k): str(folder / "examples" / Path(name).name)
+                        for k, name in stored["files"].items()
                     }
                 }
             )
@@ -187,6 +190,7 @@ def read_audit(folder: Path | str) -> Audit:
             utility,
             examples,
             folder,
+            [Search(**stored) for stored in record.get("searches", ())],
         )
     except (json.JSONDecodeError, KeyError, TypeError) as error:
         raise SpeechleakError(f"{folder / 'audit.json'} is damaged: {error!r}.") from error

@@ -13,6 +13,8 @@ from speechleak.metrics.figures import LEAKS
 from speechleak.obfuscations.pipeline import Obfuscation
 
 NEGLIGIBLE_LEAK = 10
+MOSTLY_LUCK = 50
+"""Guesses that would hold the string this often by luck, in percent, are not worth telling of."""
 _PLAIN_LEAK = 80  # Above this nobody asks for an upper bound.
 _ALPHA = 0.05
 
@@ -32,6 +34,17 @@ class Verdict:
     strongest: Run
     assumption: str = ""
     """What the upper bound rests on that no audit can test."""
+    rivals: tuple[Run, ...] = ()
+    """The valid attackers without boundaries that met the same words as the strongest."""
+    doubts: tuple[str, ...] = ()
+    """Why more may leak than was found. After a colon, each says what would mend that."""
+    remarks: tuple[str, ...] = ()
+    """Whatever else belongs beside the verdict."""
+
+    def best(self, metric: str) -> Run | None:
+        """The rival with the highest figure."""
+        runs = (run for run in self.rivals if metric in run.metrics)
+        return max(runs, key=lambda run: run[metric].value, default=None)
 
     @property
     def headline(self) -> str:
@@ -57,6 +70,16 @@ def judge(runs: Mapping[Cell, Run]) -> list[Verdict]:
     return [_judge(group, runs) for group in groups.values()]
 
 
+def upper_bounds(verdicts: Sequence[Verdict]) -> dict[str, float]:
+    """By obfuscation: its highest bound. One that was not tried everywhere, or not well, has none."""
+    places = {(verdict.corpus, verdict.modality, verdict.condition) for verdict in verdicts}
+    bounds = defaultdict(list)
+    for verdict in verdicts:
+        if verdict.leak_at_most is not None:
+            bounds[verdict.obfuscation].append(verdict.leak_at_most)
+    return {obfuscation: max(found) for obfuscation, found in bounds.items() if len(found) == len(places)}
+
+
 def _judge(group: Sequence[Run], runs: Mapping[Cell, Run]) -> Verdict:
     valid = [run for run in group if not run.invalid]
     # With one word a trial the two leaks are one figure.
@@ -74,9 +97,13 @@ def _judge(group: Sequence[Run], runs: Mapping[Cell, Run]) -> Verdict:
     at_most = max(highest.high, reach) if highest and obfuscation.methods and not doubts else None
     assumption = "" if at_most is None else assumption_of(valid)
     cell, strongest = group[0].cell, best.run if best else (valid or group)[0]
+    # Only attackers on the same words compare, since a shorter list makes any string easier.
+    rivals = [
+        run for run in valid if run.cell.knowledge != "oracle" and run.vocabulary == strongest.vocabulary
+    ]
     verdict: Literal["leaks", "no leak found", "inconclusive"]
     if best and best.low > 0:
-        verdict, reasons = "leaks", [_how_it_leaks(best, fair)]
+        verdict, reasons = "leaks", [_how_it_leaks(best, fair, rivals)]
         if best.low < _PLAIN_LEAK and obfuscation.methods:
             reasons += _upper_bound(at_most, doubts)
     elif at_most is not None and at_most < NEGLIGIBLE_LEAK:
@@ -86,16 +113,25 @@ def _judge(group: Sequence[Run], runs: Mapping[Cell, Run]) -> Verdict:
             "exist."
         ]
     else:
-        verdict, reasons = "inconclusive", doubts + _too_wide(bounds, reach)
-    remarks = (f"{run.cell.attacker}: {remark}" for run in valid for remark in run.remarks)
+        doubts += _too_wide(bounds, reach)
+        verdict, reasons = "inconclusive", doubts
+    own = [
+        remark if run is strongest else f"For {run.cell.attacker}, {remark[:1].lower()}{remark[1:]}"
+        for run in valid
+        for remark in run.remarks
+        if run is strongest or (verdict != "leaks" and remark not in strongest.remarks)
+    ]
     unchanged, silent = group[0].unchanged_share if obfuscation.methods else 0, group[0].silent_share
-    sentences = [
-        *reasons,
-        assumption,
-        *strongest.untested,
+    remarks = [
+        *[assumption] * bool(assumption),
         *[f"{unchanged:.1f} % of trials came through unchanged."] * bool(unchanged),
         *[f"{silent:.1f} % of trials were released as silence, or not at all."] * bool(silent),
-        *(remarks if verdict != "leaks" else ()),
+    ]
+    sentences = [
+        *reasons,
+        *strongest.untested,
+        *remarks,
+        *(own if verdict != "leaks" else ()),
         *[SYNTHETIC_NOTE] * group[0].synthetic,
     ]
     leaks = best if verdict == "leaks" else None
@@ -106,11 +142,14 @@ def _judge(group: Sequence[Run], runs: Mapping[Cell, Run]) -> Verdict:
         verdict,
         leaks.low if leaks else None,
         leaks.run.cell.attacker if leaks else "",
-        f"{obfuscation.describe(full=True)}: {' '.join(filter(None, dict.fromkeys(sentences)))}",
+        f"{obfuscation.describe(full=True)}: {' '.join(dict.fromkeys(sentences))}",
         cell.condition,
         at_most,
         strongest,
         assumption,
+        tuple(rivals),
+        tuple(dict.fromkeys([*doubts, *strongest.untested, *own])),
+        tuple(remarks),
     )
 
 
@@ -120,17 +159,16 @@ def _upper_bound(at_most: float | None, doubts: Sequence[str]) -> list[str]:
     return [f"Even with more speech, these attackers should recover at most {at_most_text(at_most)} %."]
 
 
-def _how_it_leaks(best: _Bound, fair: Sequence[_Bound]) -> str:
+def _how_it_leaks(best: _Bound, fair: Sequence[_Bound], rivals: Sequence[Run]) -> str:
     sentences = [f"{best.run.cell.who} recovers at least {at_least(best.low)} % of what guessing would miss."]
     if best.run.string_length > 1:
         sentences.append(_order(fair))
-    # Of the attackers on the same words, since a shorter list makes any string easier.
-    rivals = [bound.run for bound in fair if bound.run.vocabulary == best.run.vocabulary]
-    top10 = max((run["string_top10"] for run in rivals), key=lambda estimate: estimate.value)
-    sentences.append(
-        f"The whole string is among ten guesses in {top10.value:.0f} % of trials (by chance "
-        f"{top10.chance:.0f} %)."
-    )
+        top10 = max((run["string_top10"] for run in rivals), key=lambda estimate: estimate.value)
+        if (top10.chance or 0) < MOSTLY_LUCK:
+            sentences.append(
+                f"The whole string is among ten guesses in {top10.value:.0f} % of trials (by chance "
+                f"{top10.chance:.0f} %)."
+            )
     if best.run.non_targets:
         found = max(run[STRINGS_FOUND].value for run in rivals)
         sentences.append(

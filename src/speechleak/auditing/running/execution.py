@@ -62,26 +62,24 @@ def execute(jobs: Sequence[Job], study: Study, progress: Progress) -> dict[str, 
             claimed.update(missing)
     total_s, done_s, finished = sum(job.seconds for job, _ in waiting), 0.0, 0
 
-    def show(job: Job, share: float) -> None:
-        progress(
-            (done_s + share * job.seconds) / total_s, f"{finished} of {len(waiting)} jobs done; {job.label}"
-        )
+    def show(doing: str, running_s: float = 0) -> None:
+        progress((done_s + running_s) / total_s, f"{doing} ({finished} of {len(waiting)} jobs done)")
 
     for job, found in _results(waiting, study, show) if waiting else ():
         for key, outcome in found.items():
             write_text(cache.section("jobs") / f"{key}.json", json.dumps(outcome))
         outcomes |= found
         done_s, finished = done_s + job.seconds, finished + 1
-        show(job, 0)
+        show(f"Finished {job.label}")
     return outcomes
 
 
 def _results(
-    waiting: list[Work], study: Study, show: Callable[[Job, float], None]
+    waiting: list[Work], study: Study, show: Callable[[str, float], None]
 ) -> Iterator[tuple[Job, dict[str, Any]]]:
     shared, here = _divide(waiting, study)
     if shared:
-        show(shared[0][0], 0)
+        show(f"Starting {len(shared)} jobs side by side", 0)
         with (
             _cluster(study.cluster)
             if study.cluster
@@ -93,8 +91,12 @@ def _results(
             for future in as_completed(futures):
                 yield futures[future], future.result()
     for job, keys in here:
-        show(job, 0)
-        yield job, run_job(job, keys, study.device, lambda share, job=job: show(job, share))  # type: ignore[misc]
+
+        def working(share: float, job: Job = job) -> None:
+            show(f"Working on {job.label}", share * job.seconds)
+
+        working(0)
+        yield job, run_job(job, keys, study.device, working)
 
 
 def _in_order(waiting: list[Work]) -> list[Work]:

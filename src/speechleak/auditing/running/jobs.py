@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from speechleak.attackers.hearings import guess_together
 from speechleak.attackers.interface import (
     Attacker,
     Briefing,
+    Candidate,
     Intercept,
     OracleIntercept,
-    candidates_of,
+    guesses_of,
 )
 from speechleak.attackers.registry import AttackerSpec
 from speechleak.audio.releases import RATE_HZ, Release, Waveform, is_silent, values, with_values
@@ -113,41 +115,49 @@ class AttackJob:
         order = rng_for(trials[0].seed, "order").permutation(len(trials)) if trials else ()
         results = []
         for batch in self._batches([trials[index] for index in order], oracle):
-            guesses = list(attacker.guess([intercept for _, intercept in batch]))
-            if len(guesses) != len(batch):
-                raise SpeechleakError(f"It gave {len(guesses)} guesses for {len(batch)} trials.")
+            hearings = [intercepts for _, intercepts in batch]
+            if len(hearings[0]) > 1:
+                guesses = guess_together(attacker, self.briefing.vocabulary, hearings)
+            else:
+                guesses = guesses_of(attacker, [intercept for (intercept,) in hearings])
             results += [_with_guess(result, guess) for (result, _), guess in zip(batch, guesses, strict=True)]
         return results
 
-    def _batches(self, trials: list[Trial], oracle: bool) -> Iterator[list[tuple[TrialResult, Intercept]]]:
-        """Each trial's result, still without a guess, and what the attacker is told of it."""
+    def _batches(
+        self, trials: list[Trial], oracle: bool
+    ) -> Iterator[list[tuple[TrialResult, list[Intercept]]]]:
+        """Each trial's result, still without a guess, and what the attacker is told of each hearing."""
         waiting = []
         size, most = 0, _VALUES_FOR_A_LARGE_MODEL if self.uses_all_cores else _VALUES_AT_ONCE
         for trial in trials:
-            speech, release = released(trial, self.briefing.channel)
-            unchanged = isinstance(release, Waveform) and np.array_equal(release.samples, speech.samples)
+            hearings = [released(hearing, self.briefing.channel) for hearing in trial.hearings]
             result = TrialResult(
                 trial.id,
                 trial.speaker,
                 " ".join(trial.words),
                 (),
-                unchanged,
-                silent=is_silent(release),
-                seconds=round(len(speech.samples) / RATE_HZ, 2),
+                any(
+                    isinstance(after, Waveform) and np.array_equal(after.samples, before.samples)
+                    for before, after in hearings
+                ),
+                silent=all(is_silent(release) for _, release in hearings),
+                seconds=round(sum(len(speech.samples) for speech, _ in hearings) / RATE_HZ, 2),
             )
-            # A copy, since a view would lead back to the clean audio.
-            told = (
-                with_values(release, values(release).copy()),
-                trial.missing_words or len(self.briefing.vocabulary.sensitive(trial.words)),
-                trial.modality,
-            )
-            boundaries = speech.boundaries if oracle else None
-            waiting.append((result, OracleIntercept(*told, boundaries) if boundaries else Intercept(*told)))
-            if (size := size + max(values(release).size, len(speech.samples))) > most:
+            waiting.append((result, [self._intercept(trial, *hearing, oracle) for hearing in hearings]))
+            size += sum(max(values(release).size, len(speech.samples)) for speech, release in hearings)
+            if size > most:
                 yield waiting
                 waiting, size = [], 0
         if waiting:
             yield waiting
+
+    def _intercept(self, trial: Trial, speech: Speech, release: Release, oracle: bool) -> Intercept:
+        told = (
+            with_values(release, values(release).copy()),  # A view would lead back to the clean audio.
+            trial.missing_words or len(self.briefing.vocabulary.sensitive(trial.words)),
+            trial.modality,
+        )
+        return OracleIntercept(*told, speech.boundaries) if oracle and speech.boundaries else Intercept(*told)
 
 
 def heard(trial: Trial, channel: Channel) -> Speech:
@@ -161,13 +171,8 @@ def released(trial: Trial, channel: Channel) -> tuple[Speech, Release]:
     return speech, channel.received(cached_release(channel, speech, trial.seed))
 
 
-def _with_guess(result: TrialResult, guess: object) -> TrialResult:
-    candidates = candidates_of(guess)
+def _with_guess(result: TrialResult, candidates: Sequence[Candidate]) -> TrialResult:
     scores = [each.log_probability for each in candidates if each.log_probability is not None]
-    if 0 < len(scores) < len(candidates):
-        raise SpeechleakError(
-            f"It guessed {guess!r}. Give a log-probability for all candidates, or for none."
-        )
     return result._replace(
         candidates=tuple(" ".join(each.text.replace("|", " ").split()) for each in candidates),
         log_probabilities=as_stored(scores),

@@ -8,10 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from speechleak.base.errors import SpeechleakError, some, unknown
-from speechleak.base.tables import ID_NAMES, PATH_NAMES, SPEAKER_NAMES, TEXT_NAMES, Row, read_table
-from speechleak.corpora.corpus import Utterance
+from speechleak.base.tables import ID_NAMES, PATH_NAMES, SPEAKER_NAMES, TEXT_NAMES, Names, Row, read_table
+from speechleak.corpora.corpus import EXPORTED_CONDITION, EXPORTED_MODALITY, Utterance
 
-_NAMES = {
+_EXPORTED = (EXPORTED_MODALITY, EXPORTED_CONDITION)
+_NAMES: Names = {
     "path": PATH_NAMES,
     "speaker": SPEAKER_NAMES,
     "text": TEXT_NAMES,
@@ -19,7 +20,7 @@ _NAMES = {
     "split": ("split",),
     "start": ("start", "offset", "start_time"),
     "end": ("end", "end_time", "stop"),
-}
+} | {name: (name,) for name in _EXPORTED}
 _SUFFIXES = {".csv", ".tsv", ".jsonl", ".json"}
 _SPLITS = {
     "": "", "train": "train", "training": "train", "test": "test", "testing": "test", "eval": "test",
@@ -84,7 +85,11 @@ def _utterance(folder: Path, row: Row) -> Utterance:
         span(str(start_s), str(end_s))
     written = Path(row["path"].replace("\\", "/"))
     name = written.relative_to(folder) if written.is_relative_to(folder) else written
-    attributes = {column: value for column, value in row.items() if column not in _NAMES and value}
+    attributes = {
+        column: value
+        for column, value in row.items()
+        if value and (column not in _NAMES or column in _EXPORTED)
+    }
     return Utterance(
         folder / written,
         name.as_posix(),

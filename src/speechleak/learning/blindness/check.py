@@ -1,6 +1,7 @@
 """An attacker that cannot see what a release holds finds no leak, so the obfuscation itself is asked."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,6 +31,8 @@ def visibility(
 ) -> Visibility:
     if front_end.perfect:
         return "read"
+    # A detector's decisions flip at the slightest change, yet all that it lets through is plain to read.
+    channel = replace(channel, obfuscation=channel.obfuscation.without_muting)
     rng = rng_for(seed, "blindness")
     if not (replay := replay_of(channel)):
         return by_comparison(draw_pairs(utterances, channel, _FOLDER_S, rng), front_end)

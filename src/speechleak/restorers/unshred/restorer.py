@@ -5,21 +5,23 @@ from typing import Self
 
 from speechleak.audio.releases import RATE_HZ, Release, Waveform
 from speechleak.base.errors import SpeechleakError
+from speechleak.obfuscations.method import Method
 from speechleak.obfuscations.pipeline import Obfuscation
 from speechleak.obfuscations.shred import Shred
 from speechleak.obfuscations.splice import Splice
 from speechleak.restorers.interface import NamedRestorer
 from speechleak.restorers.unshred.reassembly import too_many_blocks, unshred
+from speechleak.restorers.unshred.reversals import unreverse
 from speechleak.restorers.unshred.splices import unsplice
 
 
 @dataclass(frozen=True)
 class Unshred(NamedRestorer):
-    shuffle: Shred | Splice
+    shuffle: Method
     others: Obfuscation
 
     name = "unshred"
-    order_in_doubt = True
+    explanation = "puts rearranged pieces back in order"
     cost = 1.5
 
     @classmethod
@@ -36,7 +38,13 @@ class Unshred(NamedRestorer):
             raise SpeechleakError("Only audio can be reassembled, and this release holds frames.")
         if isinstance(self.shuffle, Splice):
             return unsplice(release)
-        return unshred(release, self.shuffle.block_ms, self.shuffle.scope)
+        if isinstance(self.shuffle, Shred):
+            return unshred(release, self.shuffle.block_ms, self.shuffle.scope)
+        return unreverse(release)
+
+    @property
+    def order_in_doubt(self) -> bool:
+        return isinstance(self.shuffle, Shred | Splice)
 
     def reads(self, release: Release) -> bool:
         return isinstance(release, Waveform)

@@ -40,5 +40,6 @@ def _cuts(samples: Array, hop: int) -> tuple[Array, Array]:
     sharpness = breaks(samples, grids.ravel()).reshape(2, -1) - _FAINTEST_BREAK
     late = np.arange(count) >= totals(*sharpness.clip(0)).argmax()
     places, sharpness = np.where(late, grids[1], grids[0]), np.where(late, sharpness[1], sharpness[0])
-    cut = (sharpness > 0) & (places > 0) & (places < len(samples))
+    # In a release of whole hops, the two grids meet in one place.
+    cut = (sharpness > 0) & (np.diff(places, prepend=0) > 0) & (places < len(samples))
     return places[cut], sharpness[cut]

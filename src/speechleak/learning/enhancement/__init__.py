@@ -1,0 +1,1 @@
+"""Speech estimated from any release, for people and untuned recognisers to hear."""
