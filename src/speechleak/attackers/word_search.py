@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 
@@ -40,7 +41,8 @@ class CtcSearch:
         self.forward = _Lattice(self.frames, spellings, log_weights)
         # For each time, the log-probability that the frames before it, or after it, lie outside the string.
         self.before = np.append(0, outside(self.frames).cumsum()) if outside else self.forward.blanks
-        self.after = self.before[-1] - self.before if outside else None
+        only_at_the_end = np.append(np.full(len(self.frames), _IMPOSSIBLE), 0)
+        self.after = self.before[-1] - self.before if outside else only_at_the_end
         # Strings that are scored together mostly begin alike.
         self._continued: dict[tuple[tuple[int, ...], ...], Array] = {}
 
@@ -51,18 +53,20 @@ class CtcSearch:
         beginning.
         """
         backward = _Lattice(self.frames[::-1], [word[::-1] for word in self.spellings], self.log_weights)
-        endings = [backward.blanks if self.after is None else self.after[::-1]]
+        # For each position from the last: words × time, from that word's first frame to the release's end.
+        endings = [backward.onto_words(backward.paused(self.after[::-1]))]
         for _ in range(self.count - 1):
-            endings.append(backward.add_any(endings[-1]))
+            endings.append(backward.onto_words(backward.paused(np.logaddexp.reduce(endings[-1]))))
         strings: list[tuple[int, ...]] = [()]
-        reached, words = self.before[None], len(self.spellings)
+        reached = self.before[None]
         for ending in endings[::-1]:
-            longer = self.forward.add_word(reached).reshape(-1, len(self.frames) + 1)
-            scores = self._ended(longer) if ending is endings[0] else (longer + ending[::-1]).max(axis=1)
-            kept = np.argsort(-scores, kind="stable")[:_BEAM]
-            strings = [(*strings[index // words], int(index % words)) for index in kept]
-            reached = longer[kept]
-        return list(zip(strings, (self._ended(reached) - self._total).tolist(), strict=True))
+            joined = reached[:, None] + ending[:, ::-1]
+            odds = np.exp(joined - joined.max()).sum(axis=2)
+            beams, words = np.divmod(np.argsort(-odds.ravel(), kind="stable")[:_BEAM], len(self.spellings))
+            strings = [(*strings[beam], word) for beam, word in zip(beams, words.tolist(), strict=True)]
+            reached = self.forward.paused(self.forward.onto_words(reached[beams], words))
+        scores = (self._ended(reached) - self._total).tolist()
+        return sorted(zip(strings, scores, strict=True), key=lambda each: -each[1])
 
     def log_probability(self, string: Sequence[Sequence[int]]) -> float:
         """Each position names the spellings that count for its word."""
@@ -82,13 +86,13 @@ class CtcSearch:
         beginning: tuple[tuple[int, ...], ...] = ()
         for choices in map(tuple, string):
             if beginning not in self._continued:
-                self._continued[beginning] = self.forward.add_word(path[None])[0]
-            path = np.logaddexp.reduce(self._continued[beginning][list(choices)], axis=0)
+                self._continued[beginning] = self.forward.onto_words(path)
+            path = self.forward.paused(np.logaddexp.reduce(self._continued[beginning][list(choices)]))
             beginning += (choices,)
         return float(self._ended(path))
 
     def _ended(self, paths: Array) -> Array:
-        return paths[..., -1] if self.after is None else np.logaddexp.reduce(paths + self.after, axis=-1)
+        return np.logaddexp.reduce(paths + self.after, axis=-1)
 
 
 def word_counts(log_probs: Array, spellings: Sequence[Sequence[int]]) -> Array:
@@ -97,7 +101,7 @@ def word_counts(log_probs: Array, spellings: Sequence[Sequence[int]]) -> Array:
     lattice = _Lattice(frames, spellings, 0)
     path, totals = lattice.blanks, [lattice.blanks[-1]]
     while len(totals) < 2 or totals[-1] > max(totals) - _NEGLIGIBLE:
-        path = lattice.add_any(path)
+        path = lattice.paused(np.logaddexp.reduce(lattice.onto_words(path)))
         totals.append(path[-1])
     return np.array(totals) - np.logaddexp.reduce(totals)
 
@@ -114,32 +118,26 @@ class _Lattice:
     def __init__(self, frames: Array, spellings: Sequence[Sequence[int]], log_weights: Array | float) -> None:
         self.sums = np.concatenate([np.zeros((1, frames.shape[1])), frames.cumsum(axis=0)]).T
         self.blanks = self.sums[0]
-        self.words, self.log_weights = len(spellings), np.reshape(log_weights, (-1, 1))
-        by_length: dict[int, list[int]] = {}
-        for index, spelling in enumerate(spellings):
-            by_length.setdefault(len(spelling), []).append(index)
-        self.groups = [
-            (indices, np.array([spellings[index] for index in indices])) for indices in by_length.values()
-        ]
+        self.log_weights = np.broadcast_to(log_weights, len(spellings))
+        self.lengths = np.array(list(map(len, spellings)))
+        self.labels = np.array(list(zip_longest(*spellings, fillvalue=0))).T
 
-    def add_word(self, paths: Array) -> Array:
-        """Paths × words × time: every path followed by every word and at least one blank."""
-        longer = np.empty((len(paths), self.words, paths.shape[1]))
-        for indices, labels in self.groups:
-            entry = after_blank = paths[:, None]
-            for position in range(labels.shape[1]):
-                on_label = _stay(entry, self.sums[labels[:, position]])
-                after_blank = _stay(on_label, self.blanks)
-                if position + 1 < labels.shape[1]:
-                    # Only a doubled letter needs a blank in between.
-                    differs = (labels[:, position] != labels[:, position + 1])[:, None]
-                    entry = np.where(differs, np.logaddexp(on_label, after_blank), after_blank)
-            longer[:, indices] = after_blank
-        return longer + self.log_weights
+    def onto_words(self, paths: Array, words: Array | None = None) -> Array:
+        """Words × time: each path continued to its word's last label, or one path to that of every word."""
+        words = np.arange(len(self.labels)) if words is None else words
+        labels = self.labels[words]
+        on_label = _stay(paths, self.sums[labels[:, 0]])
+        for position in range(1, self.lengths[words].max()):
+            rows = self.lengths[words] > position
+            # Only a doubled letter needs a blank in between.
+            differs = (labels[rows, position] != labels[rows, position - 1])[:, None]
+            entry = np.logaddexp(self.paused(on_label[rows]), np.where(differs, on_label[rows], -np.inf))
+            on_label[rows] = _stay(entry, self.sums[labels[rows, position]])
+        return on_label + self.log_weights[words, None]
 
-    def add_any(self, path: Array) -> Array:
-        """The path followed by any one word."""
-        return np.logaddexp.reduce(self.add_word(path[None])[0], axis=0)
+    def paused(self, paths: Array) -> Array:
+        """Each path followed by at least one blank."""
+        return _stay(paths, self.blanks)
 
 
 def _stay(entry: Array, sums: Array) -> Array:

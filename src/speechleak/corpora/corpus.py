@@ -17,9 +17,9 @@ from speechleak.base.seeds import fingerprint
 from speechleak.metrics.languages import ENGLISH
 from speechleak.metrics.vocabulary import Vocabulary, Words, digits_in
 
+SYNTHETIC_CAVEAT = "The built-in voices are synthetic, so these figures only show how speechleak works."
 SYNTHETIC_NOTE = (
-    "The built-in voices are synthetic, so these figures only show how speechleak works. "
-    "For real voices add --corpus fsdd, --corpus speech-commands or --corpus YOUR_FOLDER."
+    f"{SYNTHETIC_CAVEAT} For real voices add --corpus fsdd, --corpus speech-commands or --corpus YOUR_FOLDER."
 )
 EXPORTED_MODALITY, EXPORTED_CONDITION = "exported_modality", "exported_condition"
 """The attributes in which exported trials keep how they were made."""

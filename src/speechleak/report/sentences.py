@@ -11,6 +11,7 @@ from speechleak.auditing.results.records import BITS, STRINGS_FOUND, WORST_TENTH
 from speechleak.auditing.results.verdicts import MOSTLY_LUCK, Verdict, at_most_text
 from speechleak.base.errors import counted
 from speechleak.corpora.trials import Chain, Continuous, Conversation, Single, parse_modality
+from speechleak.metrics.figures import LEAKS
 from speechleak.metrics.intervals import Estimate, Leak
 from speechleak.obfuscations.pipeline import Obfuscation
 
@@ -77,6 +78,12 @@ def words_right(leak: Estimate) -> tuple[str, str]:
     return of_a_hundred(100 - leak.missed.value), of_a_hundred(100 - leak.error_by_chance)
 
 
+def order_aside(verdict: Verdict) -> Estimate | None:
+    """The best bag leak, if it is clearly above the best leak."""
+    leak, bag = ((verdict.best(metric) or verdict.strongest)[metric] for metric in LEAKS)
+    return bag if bag.value > leak.value + _WORTH_TELLING else None
+
+
 def of_a_hundred(percent: float) -> str:
     """Only all is 100, and only none is 0."""
     if percent < 1e-9 or percent > 100 - 1e-9:
@@ -98,8 +105,7 @@ def _finding(verdict: Verdict) -> str:
         return ""
     (words, string), (right, luck) = _nouns(run), words_right(run["leak"])
     sentences = [f"The best attacker gets {right} of 100 {words} right (by luck, {luck})."]
-    bag = (verdict.best("bag_leak") or run)["bag_leak"]
-    if bag.value > run["leak"].value + _WORTH_TELLING:
+    if bag := order_aside(verdict):
         sentences.append("Order aside, it gets {} (by luck, {}).".format(*words_right(bag)))
     if run.vocabulary.words and run.string_length > 1 and run.luck(3) < MOSTLY_LUCK:
         first, third = (

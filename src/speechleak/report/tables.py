@@ -9,9 +9,10 @@ from speechleak.auditing.results.recommendation import relative_utility
 from speechleak.auditing.results.records import BITS, STRINGS_FOUND, WORST_TENTH, Run, UtilityResult
 from speechleak.auditing.results.verdicts import MOSTLY_LUCK, Verdict
 from speechleak.base.errors import counted
-from speechleak.corpora.corpus import SYNTHETIC_NOTE
+from speechleak.corpora.corpus import SYNTHETIC_CAVEAT
+from speechleak.metrics.figures import LEAKS
 from speechleak.metrics.intervals import Estimate
-from speechleak.report.sentences import of_a_hundred, words_right
+from speechleak.report.sentences import of_a_hundred, order_aside, words_right
 from speechleak.report.table import Table
 
 _TERMS = {
@@ -54,9 +55,8 @@ def by_place(audit: Audit) -> dict[str, list[Run]]:
 
 
 def _noted(table: Table, runs: Iterable[Run]) -> Table:
-    return (
-        replace(table, note=f"{table.note} {SYNTHETIC_NOTE}") if any(run.synthetic for run in runs) else table
-    )
+    synthetic = any(run.synthetic for run in runs)
+    return replace(table, note=f"{table.note} {SYNTHETIC_CAVEAT}") if synthetic else table
 
 
 def whole_percent(estimate: Estimate) -> str:
@@ -121,13 +121,13 @@ def results_tables(audit: Audit) -> list[Table]:
 
 def overview(audit: Audit) -> Table:
     """Error rates do not compare across rows, since their chance differs. Leaks do."""
-    rows = []
+    rows, leaks = [], LEAKS[: 1 + any(run.string_length > 1 for run in audit.runs.values())]
     for place, runs in by_place(audit).items():
         # Fewer words are easier to tell apart, so only attackers on the corpus's whole list compare.
         words = max(len(run.vocabulary.words or ()) for run in runs)
         valid = (run for run in runs if not run.invalid and len(run.vocabulary.words or ()) == words)
         highest: dict[str, Run] = {}
-        for run in sorted(valid, key=lambda run: -run["leak"].value):
+        for run in sorted(valid, key=lambda run: -run.worst_leak.value):
             highest.setdefault(run.cell.obfuscation, run)
         for name, run in highest.items():
             error = run[_error_of(run)]
@@ -136,14 +136,15 @@ def overview(audit: Audit) -> Table:
                     place,
                     audit.name_of(name),
                     run.cell.who,
-                    whole_percent(run["leak"]),
+                    *(whole_percent(run[leak]) for leak in leaks),
                     str(error),
                     f"{error.chance:.0f}",
                 ]
             )
     terms = sorted({_error_of(run).upper() for run in audit.runs.values()})
-    columns = ["trials", "obfuscation", "attacker", "leak", " or ".join(terms), "chance"]
-    table = Table("Highest leak for each setting", columns, rows, 3, _legend([*terms, "chance", "leak"]))
+    names = [leak.replace("_", " ") for leak in leaks]
+    columns = ["trials", "obfuscation", "attacker", *names, " or ".join(terms), "chance"]
+    table = Table("Highest leak for each setting", columns, rows, 3, _legend([*terms, "chance", *names]))
     return _noted(table, audit.runs.values())
 
 
@@ -198,7 +199,8 @@ def _plain_figures(verdict: Verdict) -> tuple[str, str]:
     run, whole = verdict.best("leak"), verdict.best("string_top3")
     if not (run and whole):
         return "", ""
-    words = "{} ({})".format(*words_right(run["leak"]))
+    bag = order_aside(verdict)
+    words = "in any order " * bool(bag) + "{} ({})".format(*words_right(bag or run["leak"]))
     if not (whole.vocabulary.words and whole.string_length > 1 and whole.luck(3) < MOSTLY_LUCK):
         return words, ""
     return words, f"{of_a_hundred(whole['string_top3'].value)} ({of_a_hundred(whole.luck(3))})"
@@ -209,7 +211,7 @@ def worst_leaks(audit: Audit) -> dict[str, Estimate]:
     worst: dict[str, Estimate] = {}
     for cell, run in audit.runs.items():
         if cell.knowledge != "oracle":
-            found = (run["leak"], run["bag_leak"], worst.get(cell.obfuscation, run["leak"]))
+            found = (run.worst_leak, worst.get(cell.obfuscation, run.worst_leak))
             worst[cell.obfuscation] = max(found, key=lambda estimate: estimate.value)
     return worst
 

@@ -16,7 +16,7 @@ from speechleak.auditing.planning.dry_run import DryRun
 from speechleak.auditing.results.audit import Audit
 from speechleak.auditing.running import execution
 from speechleak.base.errors import counted, listing
-from speechleak.corpora.corpus import SYNTHETIC_NOTE
+from speechleak.corpora.corpus import SYNTHETIC_CAVEAT
 from speechleak.report import tables
 from speechleak.report.sentences import doubts_by_setting, of_a_hundred
 from speechleak.report.table import Table
@@ -72,7 +72,7 @@ def _show(console: Console, table: Table) -> None:
 def show_audit(audit: Audit, *, gate: bool = False) -> None:
     console, verdicts = _console(), tables.verdict_table(audit)
     _show(console, verdicts)
-    console.print(verdicts.note.removesuffix(SYNTHETIC_NOTE).rstrip(), end="\n\n", style="dim")
+    console.print(verdicts.note.removesuffix(SYNTHETIC_CAVEAT).rstrip(), end="\n\n", style="dim")
     if utility := tables.utility_table(audit):
         _show(console, utility)
     if audit.recommendation:

@@ -12,7 +12,7 @@ from speechleak.auditing.results.store import write_tables
 from speechleak.base.cache import code_fingerprint
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import file_digest, replacing, visible_files, write_text
-from speechleak.corpora.corpus import SYNTHETIC_NOTE
+from speechleak.corpora.corpus import SYNTHETIC_CAVEAT, SYNTHETIC_NOTE
 from speechleak.report import scope, sentences, tables
 from speechleak.report.confusions import confusions
 from speechleak.report.table import Table
@@ -100,7 +100,7 @@ def _page(audit: Audit, named: dict[str, list[Table]], pictures: dict[str, list[
         attackers=list(
             dict.fromkeys((cell.attacker, cell.knowledge, cell.spec.explain()) for cell in audit.runs)
         ),
-        synthetic=SYNTHETIC_NOTE.partition(". ")[0] + "." if SYNTHETIC_NOTE in audit.notes else "",
+        synthetic=SYNTHETIC_CAVEAT if SYNTHETIC_NOTE in audit.notes else "",
         answers=sentences.answers(audit),
         recommendation=audit.recommendation,
         tables=named,

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from speechleak.auditing.results.records import FULL_EFFORT, Cell, Run
 from speechleak.learning.blindness.outcome import Visibility
-from speechleak.metrics.figures import LEAKS
 from speechleak.restorers.unshred.restorer import Unshred
 
 CONTROL_LEAK = 50
@@ -51,7 +50,7 @@ def reachable_leak(run: Run) -> float:
     With more speech that figure falls and the leak on unseen speakers rises, until they meet.
     """
     return (
-        _worst_leak(run.on_training_speech)
+        run.on_training_speech.worst_leak.value
         if run.training and run.visibility in ("read", None)
         else -math.inf
     )
@@ -121,16 +120,12 @@ def _too_little_speech(run: Run) -> Iterator[str]:
             f"{name} was trained on speech that gives no such trials: train on recordings like the tested "
             "ones."
         )
-    elif reachable_leak(run) > _worst_leak(run) + _WIDEST_GAP:
+    elif reachable_leak(run) > run.worst_leak.value + _WIDEST_GAP:
         yield (
             f"{name} had too little speech, since it recovers {reachable_leak(run):.0f} % of what it learnt "
-            f"from, and {_worst_leak(run):z.0f} % from unseen speakers: add training speakers. "
+            f"from, and {run.worst_leak.value:z.0f} % from unseen speakers: add training speakers. "
             f"{_EXTRA_SPEECH}"
         )
-
-
-def _worst_leak(run: Run) -> float:
-    return max(run[metric].value for metric in LEAKS)
 
 
 def without_remedy(doubt: str) -> str:

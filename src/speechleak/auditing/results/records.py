@@ -13,7 +13,7 @@ from speechleak.learning.blindness.outcome import Visibility
 from speechleak.metrics import information
 from speechleak.metrics.counts import TrialCounts, count
 from speechleak.metrics.detection import threshold
-from speechleak.metrics.figures import figure, worst_tenth
+from speechleak.metrics.figures import LEAKS, figure, worst_tenth
 from speechleak.metrics.intervals import Estimate
 from speechleak.metrics.vocabulary import Vocabulary, Words
 from speechleak.obfuscations.pipeline import CLEAN
@@ -193,6 +193,11 @@ class Run:
     @cached_property
     def _worst_tenth(self) -> Estimate | None:
         return worst_tenth(self.counts, self.speakers)
+
+    @property
+    def worst_leak(self) -> Estimate:
+        """In order or not, whichever is higher."""
+        return max((self[metric] for metric in LEAKS), key=lambda estimate: estimate.value)
 
     @property
     def string_length(self) -> int:
