@@ -15,6 +15,7 @@ from speechleak.metrics.vocabulary import Vocabulary, Words
 Counts = NDArray[Any]
 
 _PIECE = 500
+_CELLS_AT_ONCE = 2**15
 _FIRST_CODE = 0x21
 _SURROGATES = range(0xD800, 0xE000)
 
@@ -38,10 +39,8 @@ class Aligner:
         if max(map(len, chain(references, guesses)), default=0) <= 2 * _PIECE:
             return self._errors(references, guesses)
         pieces = list(map(_pieces, references, guesses))
-        owners = np.arange(len(pieces)).repeat(list(map(len, pieces)))
-        counts = self._errors(*zip(*chain.from_iterable(pieces), strict=True))
-        edits, missed = (np.bincount(owners, each).astype(np.int64) for each in counts)
-        return edits, missed
+        edits, missed = self._errors(*zip(*chain.from_iterable(pieces), strict=True))
+        return _summed(pieces, edits), _summed(pieces, missed)
 
     def _errors(self, references: Sequence[str], guesses: Sequence[str]) -> tuple[Counts, Counts]:
         spoken, guessed = lengths(references), lengths(guesses)
@@ -56,42 +55,77 @@ class Aligner:
         edits, substitutions = np.divmod(total, k)
         missed = substitutions + (edits - substitutions + spoken - guessed) // 2
         if others := {code for word, code in self._codes.items() if word not in self.vocabulary}:
-            for pair, reference in enumerate(references):
-                if not others.isdisjoint(reference):
-                    missed[pair] = self._missed(reference, guesses[pair], {})
+            mixed = [pair for pair, reference in enumerate(references) if not others.isdisjoint(reference)]
+            missed[mixed] = self._missed([(references[pair], guesses[pair]) for pair in mixed], {})
         return edits, missed
 
     def fuzzy_missed(self, references: Sequence[str], guesses: Sequence[str], missed: Counts) -> Counts:
         """`missed`, less what near spellings make good."""
         near = {code: self.encode(self.vocabulary.near(word)) for word, code in list(self._codes.items())}
         near = {code: targets for code, targets in near.items() if targets}
+        if not near:
+            return missed
+        pairs = [
+            each for each in np.flatnonzero(missed).tolist() if not near.keys().isdisjoint(guesses[each])
+        ]
+        pieces = [_pieces(references[pair], guesses[pair]) for pair in pairs]
+        found = _summed(pieces, self._missed(list(chain.from_iterable(pieces)), near))
         fuzzy = missed.copy()
-        if near:
-            for pair in np.flatnonzero(missed).tolist():
-                if not near.keys().isdisjoint(guesses[pair]):
-                    pieces = _pieces(references[pair], guesses[pair])
-                    fuzzy[pair] = min(missed[pair], sum(self._missed(*piece, near) for piece in pieces))
+        fuzzy[pairs] = np.minimum(missed[pairs], found)
         return fuzzy
 
-    def _missed(self, reference: str, guess: str, near: dict[str, str]) -> int:
+    def _missed(self, pairs: Sequence[tuple[str, str]], near: dict[str, str]) -> Counts:
         """The same alignment by hand, for sentences with other words and for near spellings."""
-        sensitive = {word: self._codes.words[word] in self.vocabulary for word in set(reference)}
-        if not any(sensitive.values()):
-            return 0
-        edit = len(reference) + 1  # One edit outweighs all hits, so hits only break ties.
-        # Each cell is kept less the cost of its insertions, so that those are one running minimum.
-        diagonals = {word: np.zeros(len(guess), np.int64) for word in sensitive}
-        for position, heard in enumerate(guess):
-            for word in heard + near.get(heard, ""):
-                if word in diagonals:
-                    diagonals[word][position] = -edit - sensitive[word]
-        row = np.zeros(len(guess) + 1, np.int64)
-        for word in reference:
-            diagonal = row[:-1] + diagonals[word]
-            row += edit
-            np.minimum(row[1:], diagonal, out=row[1:])
-            np.minimum.accumulate(row, out=row)
-        return sum(map(sensitive.__getitem__, reference)) - int(-row[-1] % edit)
+        sensitive = {code for word, code in self._codes.items() if word in self.vocabulary}
+        # A word's row marks the near spellings that count for it. Rows 0 and 1 stay empty: the first serves
+        # other words, and the second those sensitive words that have no near spelling.
+        rows = np.zeros(ord(max(self._codes.words)) + 1, np.intp)
+        rows[list(map(ord, sensitive))] = 1
+        spelt = sorted(sensitive.intersection(chain.from_iterable(near.values())))
+        rows[list(map(ord, spelt))] = 2 + np.arange(len(spelt))
+        counts_for = np.zeros((2 + len(spelt), len(rows)), bool)
+        for heard, words in near.items():
+            counts_for[[rows[ord(word)] for word in words if word in sensitive], ord(heard)] = True
+        waiting = [pair for pair, (reference, _) in enumerate(pairs) if not sensitive.isdisjoint(reference)]
+        waiting.sort(key=lambda pair: max(map(len, pairs[pair])))
+        missed = np.zeros(len(pairs), np.int64)
+        while waiting:
+            size = _CELLS_AT_ONCE // max(map(len, pairs[waiting[-1]])) + 1
+            batch, waiting[-size:] = waiting[-size:], []
+            missed[batch] = _missed_side_by_side([pairs[pair] for pair in batch], rows, counts_for)
+        return missed
+
+
+def _missed_side_by_side(pairs: Sequence[tuple[str, str]], rows: Counts, counts_for: Counts) -> Counts:
+    """The edit distance's table, a row at a time for all pairs."""
+    references, guesses = (_code_points(side) for side in zip(*pairs, strict=True))
+    spoken, guessed = (np.count_nonzero(side, axis=1) for side in (references, guesses))
+    edit = references.shape[1] + 1  # One edit outweighs all hits, so hits only break ties.
+    # Each cell is kept less the cost of its insertions, so that those are one running minimum.
+    table = np.zeros((len(pairs), guesses.shape[1] + 1), np.int32)
+    totals = np.zeros(len(pairs), np.int64)
+    for place, words in enumerate(references.T, 1):
+        hits, kinds = guesses == words[:, None], rows[words]
+        spelt = np.flatnonzero(kinds > 1)
+        hits[spelt] |= counts_for[kinds[spelt, None], guesses[spelt]]
+        diagonal = table[:, :-1] - hits * (edit + (kinds > 0)).astype(np.int32)[:, None]
+        table += edit
+        np.minimum(table[:, 1:], diagonal, out=table[:, 1:])
+        np.minimum.accumulate(table, axis=1, out=table)
+        done = np.flatnonzero(spoken == place)
+        totals[done] = table[done, guessed[done]]
+    return np.count_nonzero(rows[references], axis=1) - -totals % edit
+
+
+def _code_points(transcripts: Sequence[str]) -> Counts:
+    """Transcripts × words, padded with zeros."""
+    return np.array(transcripts).view(np.uint32).reshape(len(transcripts), -1)
+
+
+def _summed(pieces: Sequence[Sequence[object]], counts: Counts) -> Counts:
+    """From the counts of all pieces, those of each pair."""
+    owners = np.arange(len(pieces)).repeat(list(map(len, pieces)))
+    return np.bincount(owners, counts, len(pieces)).astype(np.int64)
 
 
 @lru_cache(maxsize=4)

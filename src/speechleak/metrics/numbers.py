@@ -31,7 +31,7 @@ def as_digits(words: list[str], keep: frozenset[str]) -> list[str]:
     position = 0
     while position < len(words):
         word, following = words[position], words[position + 1 : position + 2]
-        value, end = _number(words, position, keep)
+        value, end = _number(words, position, keep) if word in _VALUES or word in _SCALES else (0, position)
         if numeral := NUMERAL.fullmatch(word):
             said += [DIGITS[int(digit)] for digit in numeral[1]]
         elif word in _REPEATS and word not in keep and following and _is_number(following[0]):
