@@ -104,7 +104,7 @@ def main(read_speech: str, single_words: str) -> None:
     weights = initial_weights(features.shape[1], len(cues))
     model = nn.ParameterList(weights.values())
     losses = train(
-        model, [torch.optim.AdamW(model, 2e-3, fused=True)], draw, loss_of, steps=STEPS, seed="joins"
+        model, lambda: [torch.optim.AdamW(model, 2e-3, fused=True)], draw, loss_of, steps=STEPS, seed="joins"
     )
     print("Loss by tenth of the run:", np.reshape(losses, (10, -1)).mean(axis=1).round(3))
     np.savez_compressed(WEIGHTS, **{name: value.detach().half().numpy() for name, value in weights.items()})

@@ -153,7 +153,7 @@ def main(plain_steps: int, taught_steps: int, folders: list[str]) -> None:
         return [(source.through(number, rng.random() < DIGIT_SHARE, rng), taught) for number in members]
 
     losses = train(
-        model, muon_and_adam(model, LEARNING_RATE, WEIGHT_DECAY), draw,
+        model, lambda: muon_and_adam(model, LEARNING_RATE, WEIGHT_DECAY), draw,
         lambda drawn: sum(model.loss(*each) for each in drawn) / len(drawn),
         steps=plain_steps + taught_steps, seed="enhancement",
         key=fingerprint("enhancement", content_fingerprint(sentences), plain_steps, taught_steps),

@@ -88,7 +88,8 @@ def main(steps: int, sources: dict[str, str], further: bool) -> None:
             return sum(net.loss(batch, spells=not place) for place, batch in enumerate(drawn)) / len(drawn)
 
     losses = train(
-        net, muon_and_adam(net, LEARNING_RATE, WEIGHT_DECAY), draw, loss_of, steps=steps, seed="pretraining",
+        net, lambda: muon_and_adam(net, LEARNING_RATE, WEIGHT_DECAY), draw, loss_of,
+        steps=steps, seed="pretraining",
         key=fingerprint(content_fingerprint(sentences), steps, further and file_digest(WEIGHTS)),
         progress=lambda done: print(f"\r{done:.1%}", end="", flush=True),
     )  # fmt: skip

@@ -24,7 +24,7 @@ def fit(key, stop_at=None, scale=1.0):
     def loss_of(rows):
         return scale * (model["blocks"](rows) - rows[:, :1]).pow(2).mean()
 
-    training.train(model, muon_and_adam(model, 0.01, 0.1), draw, loss_of, steps=20, seed=1, key=key)
+    training.train(model, lambda: muon_and_adam(model, 0.01, 0.1), draw, loss_of, steps=20, seed=1, key=key)
     return nn.utils.parameters_to_vector(model.parameters()), drawn
 
 

@@ -111,7 +111,7 @@ class MfccDnn:
 
         train(
             classifier,
-            [torch.optim.Adam(classifier.parameters(), LEARNING_RATE, fused=True)],
+            lambda: [torch.optim.Adam(classifier.parameters(), LEARNING_RATE, fused=True)],
             draw,
             loss_of,
             steps=EPOCHS * len(batches(0)),

@@ -37,7 +37,7 @@ def rise_and_fall(done: float) -> float:
 
 def train(
     model: nn.Module,
-    optimisers: Sequence[torch.optim.Optimizer],
+    make_optimisers: Callable[[], Sequence[torch.optim.Optimizer]],
     draw: Callable[[int, np.random.Generator], Batch],
     loss_of: Callable[[Batch], Tensor],
     *,
@@ -54,7 +54,14 @@ def train(
     weights of an unbroken one.
     """
     with cache.entry("models", f"{key}.safetensors") if key else nullcontext() as path:
-        losses = _load(path, model, optimisers) if path and path.exists() else []
+        # Not memory-mapped: the optimisers would keep the mapping, and Windows cannot replace a mapped file.
+        saved = load(path.read_bytes()) if path and path.exists() else {}
+        losses = _restore_model(model, saved) if saved else []
+        if len(losses) == steps:  # Making an optimiser loads PyTorch's compiler, which takes over a second.
+            model.eval()
+            return losses
+        optimisers = make_optimisers()
+        _restore_optimisers(optimisers, saved)
         rates = [(group, group["lr"]) for optimiser in optimisers for group in optimiser.param_groups]
         trained = [value for group, _ in rates for value in group["params"]]
         first_step, saved_at = len(losses), time.monotonic()
@@ -120,17 +127,19 @@ def _save(
             raise OSError(str(error)) from error
 
 
-def _load(path: Path, model: nn.Module, optimisers: Sequence[torch.optim.Optimizer]) -> list[float]:
-    # Not memory-mapped: the optimisers would keep the mapping, and Windows cannot replace a mapped file.
-    tensors = load(path.read_bytes())
-    with torch.no_grad():
-        for name, value in _changing(model).items():
-            value.copy_(tensors[name])
-    saved = [optimiser.state_dict() for optimiser in optimisers]
-    for name, value in tensors.items():
+@torch.no_grad()
+def _restore_model(model: nn.Module, saved: dict[str, Tensor]) -> list[float]:
+    """Returns the losses so far."""
+    for name, value in _changing(model).items():
+        value.copy_(saved[name])
+    return saved["losses"].tolist()
+
+
+def _restore_optimisers(optimisers: Sequence[torch.optim.Optimizer], saved: dict[str, Tensor]) -> None:
+    states = [optimiser.state_dict() for optimiser in optimisers]
+    for name, value in saved.items():
         if name.startswith("optimiser/"):
             _, number, index, part = name.split("/")
-            saved[int(number)]["state"].setdefault(int(index), {})[part] = value
-    for optimiser, state in zip(optimisers, saved, strict=True):
+            states[int(number)]["state"].setdefault(int(index), {})[part] = value
+    for optimiser, state in zip(optimisers, states, strict=True):
         optimiser.load_state_dict(state)
-    return tensors["losses"].tolist()

@@ -85,10 +85,9 @@ def _classify(known: Tensor, classes: Tensor, unknown: Tensor, seed: int) -> Ten
             model((known[batch] - mean) / spread), classes[batch], label_smoothing=0.1
         )
 
-    optimiser = torch.optim.AdamW(model.parameters(), 3e-3, weight_decay=0.1, fused=True)
     train(
         model,
-        [optimiser],
+        lambda: [torch.optim.AdamW(model.parameters(), 3e-3, weight_decay=0.1, fused=True)],
         lambda _, rng: rng.integers(len(known), size=_BATCH),
         loss_of,
         steps=_STEPS,

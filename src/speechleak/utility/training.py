@@ -20,7 +20,7 @@ def fit(
     seed: int,
 ) -> None:
     """`loss_of` takes a random batch of the examples' indices."""
-    optimisers = muon_and_adam(model, rate, weight_decay=0.1)
     train(
-        model, optimisers, lambda _, rng: rng.integers(examples, size=batch), loss_of, steps=steps, seed=seed
-    )
+        model, lambda: muon_and_adam(model, rate, weight_decay=0.1),
+        lambda _, rng: rng.integers(examples, size=batch), loss_of, steps=steps, seed=seed,
+    )  # fmt: skip

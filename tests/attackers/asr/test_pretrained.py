@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import torch
@@ -49,10 +51,10 @@ def test_bound_decoding_ranks_strings_of_the_known_length(voices, model):
 
 
 def test_our_whisper_steps_equal_those_of_transformers(speech):
-    from transformers import WhisperFeatureExtractor
+    from transformers import WhisperFeatureExtractor, WhisperModel
 
     folder = hub.model_folder(TINY_WHISPER)
-    whisper = Whisper(folder).eval()
+    whisper, reference = Whisper(folder).eval(), WhisperModel.from_pretrained(folder)
     mel = WhisperFeatureExtractor.from_pretrained(folder)(
         speech, sampling_rate=16000, return_tensors="pt"
     ).input_features
@@ -62,10 +64,10 @@ def test_our_whisper_steps_equal_those_of_transformers(speech):
     tokens = torch.tensor([[*whisper.opening, 472, 732]])
     with torch.no_grad():
         states = whisper.encode(mel.transpose(1, 2).reshape(1, -1, 160))[-1]
-        torch.testing.assert_close(states, whisper.encoder(mel).last_hidden_state, atol=1e-3, rtol=0)
+        torch.testing.assert_close(states, reference.encoder(mel).last_hidden_state, atol=1e-3, rtol=0)
         decoder = Decoder(whisper.decoder, states)
         stepped = torch.cat([decoder.advance(tokens[:, :-1]), decoder.advance(tokens[:, -1:])], dim=1)
-        expected = whisper.decoder(input_ids=tokens, encoder_hidden_states=states).last_hidden_state
+        expected = reference.decoder(input_ids=tokens, encoder_hidden_states=states).last_hidden_state
     torch.testing.assert_close(stepped, expected, atol=1e-2, rtol=0)
 
 
@@ -128,9 +130,34 @@ def test_a_checkpoint_is_never_run_with_random_or_missing_parts(tmp_path, kind, 
         Asr(briefing(), "model")
 
 
+@pytest.fixture
+def own_whisper(tmp_path):
+    for path in hub.model_folder(TINY_WHISPER).iterdir():
+        (tmp_path / path.name).symlink_to(path)
+    return tmp_path
+
+
+def test_a_whisper_with_only_its_tokenizers_parts_reads_text_alike(own_whisper):
+    whole = Whisper(own_whisper)
+    (own_whisper / "tokenizer.json").unlink()
+    parts = Whisper(own_whisper)
+    assert (parts.opening, parts._tokens(" zwölf 12.")) == (whole.opening, whole._tokens(" zwölf 12."))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"), [({"decoder_layers": 5}, "lacks the weights"), ({"d_model": 192}, "does not fit")]
+)
+def test_a_whisper_is_never_run_with_random_parts(own_whisper, change, cause):
+    changed = hub.config(own_whisper) | change
+    (own_whisper / "config.json").unlink()
+    (own_whisper / "config.json").write_text(json.dumps(changed))
+    with pytest.raises(SpeechleakError, match=cause):
+        Whisper(own_whisper)
+
+
 def test_whisper_is_told_the_language_and_an_english_model_makes_way():
     recogniser = Asr(briefing(Vocabulary.of(None, language="de")), TINY_WHISPER).recogniser
-    assert "<|de|>" in recogniser.tokenizer.convert_ids_to_tokens(recogniser.opening)
+    assert "<|de|>" in map(recogniser.tokenizer.id_to_token, recogniser.opening)
     kind = AttackerSpec.parse("asr").kind
     assert [kind.in_language(code).model for code in ("en-GB", "de")] == [
         "openai/whisper-base.en",

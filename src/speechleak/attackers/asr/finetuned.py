@@ -121,7 +121,7 @@ class TunedAsr(Asr):
 
         train(
             mapping,
-            muon_and_adam(mapping, 2e-3, 0.05),
+            lambda: muon_and_adam(mapping, 2e-3, 0.05),
             partial(self.data.excerpts, self.unshuffled),
             loss_of,
             steps=_MAPPING_STEPS_A_STEP * self.steps,
@@ -146,7 +146,7 @@ class TunedAsr(Asr):
             share_done = _MAPPING_SHARE
         train(
             student,
-            optimisers,
+            lambda: optimisers,
             self.data.transcribed,
             lambda batch: self._loss(batch, teacher),
             steps=self.steps,

@@ -3,15 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
-import transformers
 from torch import Tensor
 
 from speechleak.attackers.asr.models import hub
-from speechleak.attackers.asr.models.ctc import Ctc
 from speechleak.attackers.asr.models.recogniser import Expected, Recogniser
 from speechleak.attackers.asr.models.whisper import Whisper
 from speechleak.attackers.interface import Briefing, Candidate, Intercept
@@ -48,14 +47,7 @@ class Asr:
         # Held to the word list, it would take any other talk for those words.
         free = decode == "open" or (decode == "auto" and briefing.context != "none")
         self.words = None if free else briefing.vocabulary.words
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        folder = hub.model_folder(model)
-        self.recogniser: Recogniser = (
-            Whisper(folder, briefing.vocabulary.language)
-            if hub.family(folder) == hub.WHISPER
-            else Ctc(folder)
-        )
+        self.recogniser = _recogniser(hub.model_folder(model), briefing.vocabulary.language)
         self.recogniser.requires_grad_(False).eval().to(briefing.device)
         self.prepare()
         frozen(self.recogniser, briefing.device)
@@ -140,6 +132,14 @@ class Asr:
                         "The recogniser gave values that are not numbers, so there is no result."
                     )
                 yield batch, allowed, states[-1]
+
+
+def _recogniser(folder: Path, language: str) -> Recogniser:
+    if hub.family(folder) == hub.WHISPER:
+        return Whisper(folder, language)
+    from speechleak.attackers.asr.models.ctc import Ctc  # It loads transformers, which takes seconds.
+
+    return Ctc(folder)
 
 
 def _joined(parts: dict[int, list[Candidate]]) -> Candidate:

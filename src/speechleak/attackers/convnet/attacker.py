@@ -136,7 +136,7 @@ class ConvNet:
         if self.familiar and not fallback:
             rate, head_rate = _FAMILIAR_RATE, _NEW_WORDS_RATE if self.new_words else _FAMILIAR_RATE
         train(
-            net, muon_and_adam(net, rate, _WEIGHT_DECAY, head_rate), draw, loss_of,
+            net, lambda: muon_and_adam(net, rate, _WEIGHT_DECAY, head_rate), draw, loss_of,
             steps=self.steps, seed=(briefing.seed, fallback), progress=briefing.progress,
             key=self.key and fingerprint(self.key, fallback),
         )  # fmt: skip

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
+import transformers
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AutoModelForCTC, AutoTokenizer
 
-from speechleak.attackers.asr.models.recogniser import Expected, Recogniser, load_pretrained, rounded_up
+from speechleak.attackers.asr.models.recogniser import Expected, Recogniser, check_complete, rounded_up
 from speechleak.attackers.interface import CANDIDATES, Candidate
 from speechleak.attackers.word_search import CtcSearch
 from speechleak.audio import spectra
@@ -30,10 +30,16 @@ class Ctc(Recogniser):
 
     def __init__(self, folder: Path) -> None:
         super().__init__()
-        model = load_pretrained(AutoModelForCTC, folder, layerdrop=0)
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        model, report = transformers.AutoModelForCTC.from_pretrained(
+            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, layerdrop=0
+        )
+        # That one serves only pretraining, and is often left out.
+        check_complete(folder, (name for name in report["missing_keys"] if "masked_spec_embed" not in name))
         self.convolutions, self.head = model.base_model.feature_extractor, model.lm_head
         self.projection, self.encoder = model.base_model.feature_projection, model.base_model.encoder
-        self.tokenizer = AutoTokenizer.from_pretrained(folder)
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
         self.letters = {letter.lower(): label for letter, label in self.tokenizer.get_vocab().items()}
         self.blank, self.space = (
             self.tokenizer.pad_token_id,

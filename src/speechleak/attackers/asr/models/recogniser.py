@@ -1,10 +1,9 @@
 """What attackers need of a recogniser: release → acoustics → states → words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-import torch
 from torch import Tensor, nn
 
 from speechleak.attackers.interface import Candidate
@@ -21,15 +20,10 @@ def rounded_up(frames: int) -> int:
     return -(-frames // 25) * 25
 
 
-def load_pretrained(kind: Any, folder: Path, **options: Any) -> Any:
-    """A transformers model with every weight from the folder. A missing one would be left random."""
-    model, report = kind.from_pretrained(
-        folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **options
-    )
-    # That one serves only pretraining, and is often left out.
-    if missing := sorted(name for name in report["missing_keys"] if not name.endswith("masked_spec_embed")):
-        raise SpeechleakError(f"The model in {folder} lacks the weights {some(missing)}.")
-    return model
+def check_complete(folder: Path, missing: Iterable[str]) -> None:
+    """A missing weight would be left random, and the model's nonsense would look like privacy."""
+    if names := sorted(missing):
+        raise SpeechleakError(f"The model in {folder} lacks the weights {some(names)}.")
 
 
 class Recogniser(nn.Module):

@@ -5,18 +5,20 @@ from functools import cache
 from pathlib import Path
 
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AutoTokenizer, WhisperForConditionalGeneration
 
-from speechleak.attackers.asr.models.hub import language_token
-from speechleak.attackers.asr.models.recogniser import Expected, Recogniser, load_pretrained, rounded_up
+from speechleak.attackers.asr.models import hub
+from speechleak.attackers.asr.models.recogniser import Expected, Recogniser, rounded_up
 from speechleak.attackers.asr.models.whisper_decoding import Decoder, best_texts
+from speechleak.attackers.asr.models.whisper_network import load_whisper
 from speechleak.attackers.asr.models.whisper_search import WordGraph, best_strings, score_strings
 from speechleak.attackers.interface import Candidate
 from speechleak.audio.releases import Spectrogram, Waveform
 from speechleak.audio.resampling import at_rate
 from speechleak.audio.resynthesis import restored_power
+from speechleak.base.errors import SpeechleakError
 from speechleak.learning.batches import Batch
 from speechleak.metrics.languages import ENGLISH
 from speechleak.metrics.vocabulary import Vocabulary, Words, digits_in
@@ -32,21 +34,15 @@ class Whisper(Recogniser):
 
     def __init__(self, folder: Path, language: str = ENGLISH) -> None:
         super().__init__()
-        model = load_pretrained(WhisperForConditionalGeneration, folder)
-        self.encoder, self.decoder = model.model.encoder, model.model.decoder
-        self.tokenizer = AutoTokenizer.from_pretrained(folder, clean_up_tokenization_spaces=False)
-        self.bands, self.longest_frames = model.config.num_mel_bins, model.config.max_source_positions
-        self.suppressed = list(model.generation_config.suppress_tokens or ())
-        task = (
-            [language_token(language), "<|transcribe|>"]
-            if getattr(model.generation_config, "is_multilingual", False)
-            else []
-        )
-        *self.opening, self.end = self.tokenizer.convert_tokens_to_ids(
-            ["<|startoftranscript|>", *task, "<|notimestamps|>", "<|endoftext|>"]
-        )
+        config, generation = hub.config(folder), hub.generation_config(folder)
+        self.encoder, self.decoder = load_whisper(folder, config)
+        self.tokenizer = _tokenizer(folder)
+        self.bands, self.longest_frames = config["num_mel_bins"], config["max_source_positions"]
+        self.suppressed = list(generation.get("suppress_tokens") or ())
+        task = [hub.language_token(language), "<|transcribe|>"] if generation.get("is_multilingual") else []
+        special = ["<|startoftranscript|>", *task, "<|notimestamps|>", "<|endoftext|>"]
+        *self.opening, self.end = map(self._special_token, special)
         self.digits = digits_in(language)
-        self._tokens = cache(lambda text: self.tokenizer.encode(text, add_special_tokens=False))
         self._graph = cache(self._word_graph)
 
     def acoustics(self, releases: Sequence[Waveform | Spectrogram]) -> list[Tensor]:
@@ -67,14 +63,7 @@ class Whisper(Recogniser):
         return min(rounded_up(needed[expected]), self.longest_frames)
 
     def encode(self, acoustics: Tensor, encoder: nn.Module | None = None) -> list[Tensor]:
-        parts = dict((encoder or self.encoder).named_children())
-        mel = acoustics.reshape(len(acoustics), -1, self.bands).transpose(1, 2)
-        frames = functional.gelu(parts["conv2"](functional.gelu(parts["conv1"](mel)))).transpose(1, 2)
-        states = [frames + parts["embed_positions"].get_parameter("weight")[: frames.shape[1]]]
-        for layer in parts["layers"].children():
-            output = layer(states[-1], None)
-            states.append(output[0] if isinstance(output, tuple) else output)
-        return [*states[1:-1], parts["layer_norm"](states[-1])]
+        return (encoder or self.encoder)(acoustics.reshape(len(acoustics), -1, self.bands).transpose(1, 2))
 
     def loss(self, states: Tensor, transcripts: Sequence[Words]) -> Tensor:
         return self._token_losses(states, transcripts)[0].mean()
@@ -82,10 +71,7 @@ class Whisper(Recogniser):
     def _token_losses(self, states: Tensor, transcripts: Sequence[Words]) -> tuple[Tensor, Tensor]:
         """Each token's cross-entropy, and which transcript it is of. One recording may serve them all."""
         prompt = self.opening
-        texts = [
-            self.tokenizer.encode("".join(f" {word}" for word in words), add_special_tokens=False)
-            for words in transcripts
-        ]
+        texts = [self._tokens("".join(f" {word}" for word in words)) for words in transcripts]
         rows = [torch.tensor([*prompt, *text, self.end]) for text in texts]
         tokens = nn.utils.rnn.pad_sequence(rows, True, _IGNORED).to(states.device)
         decoder = Decoder(self.decoder, states)
@@ -118,6 +104,14 @@ class Whisper(Recogniser):
         strings = list(map(Vocabulary(vocabulary).indices, transcripts))
         return score_strings(Decoder(self.decoder, states), self.opening, self._graph(vocabulary), strings)
 
+    def _special_token(self, name: str) -> int:
+        if (token := self.tokenizer.token_to_id(name)) is None:
+            raise SpeechleakError(f"The model's tokenizer lacks {name}.")
+        return token
+
+    def _tokens(self, text: str) -> list[int]:
+        return self.tokenizer.encode(text, add_special_tokens=False).ids
+
     def _word_graph(self, vocabulary: Words) -> WordGraph:
         return WordGraph(
             [self._tokens(f" {word}") for word in vocabulary],
@@ -131,6 +125,14 @@ class Whisper(Recogniser):
             ],
             [self.end, *self._tokens(".")],
         )
+
+
+def _tokenizer(folder: Path) -> Tokenizer:
+    if (folder / "tokenizer.json").is_file():
+        return Tokenizer.from_file(str(folder / "tokenizer.json"))
+    from transformers import AutoTokenizer  # Many fine-tuned models come with the tokenizer's parts alone.
+
+    return AutoTokenizer.from_pretrained(folder).backend_tokenizer
 
 
 def _other_spellings(word: str, digits: Words) -> list[str]:

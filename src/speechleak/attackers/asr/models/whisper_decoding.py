@@ -1,11 +1,12 @@
 """Whisper's decoder, stepped in batches, and the search for a free transcript."""
 
 import math
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
+
+from speechleak.attackers.asr.models.whisper_network import TextDecoder
 
 _BEAMS = 4
 _TOKEN_BONUS = 0.5  # Or the shortest text would win wherever the audio is unclear.
@@ -16,10 +17,9 @@ _SHORTEST_LOOP, _REPEATED_TOKENS = 10, 5
 class Decoder:
     """Steps Whisper's decoder layers. Unlike `generate`, all beams of a recording share its audio's keys."""
 
-    def __init__(self, module: Any, states: Tensor) -> None:
-        self.module, self.heads = module, module.layers[0].self_attn.num_heads
-        self.device = states.device
-        self.audio = [self._keys_and_values(layer.encoder_attn, states) for layer in module.layers]
+    def __init__(self, module: TextDecoder, states: Tensor) -> None:
+        self.module, self.device = module, states.device
+        self.audio = [layer.encoder_attn.keys_and_values(states) for layer in module.layers]
         self.past: list[Tensor] = []
 
     def advance(self, tokens: Tensor) -> Tensor:
@@ -32,12 +32,11 @@ class Decoder:
         past = []
         for number, (layer, audio) in enumerate(zip(self.module.layers, self.audio, strict=True)):
             normed = layer.self_attn_layer_norm(text)
-            own = self._keys_and_values(layer.self_attn, normed)
+            own = layer.self_attn.keys_and_values(normed)
             past.append(torch.cat([self.past[number], own], dim=3) if start else own)
-            text = text + self._attend(layer.self_attn, normed, past[-1], causal=not start)
+            text = text + layer.self_attn(normed, past[-1], causal=not start)
             queries = layer.encoder_attn_layer_norm(text).reshape(audio.shape[1], -1, text.shape[2])
-            text = text + self._attend(layer.encoder_attn, queries, audio).reshape(text.shape)
-            text = text + layer.fc2(functional.gelu(layer.fc1(layer.final_layer_norm(text))))
+            text = layer.feed_forward(text + layer.encoder_attn(queries, audio).reshape(text.shape))
         self.past = past
         return self.module.layer_norm(text)
 
@@ -48,18 +47,6 @@ class Decoder:
         self.past = [past[:, beams.to(self.device)] for past in self.past]
         if recordings is not None:
             self.audio = [audio[:, recordings] for audio in self.audio]
-
-    def _split(self, vectors: Tensor) -> Tensor:
-        return vectors.unflatten(-1, (self.heads, -1)).transpose(1, 2)
-
-    def _keys_and_values(self, attention: Any, vectors: Tensor) -> Tensor:
-        return torch.stack([self._split(attention.k_proj(vectors)), self._split(attention.v_proj(vectors))])
-
-    def _attend(self, attention: Any, queries: Tensor, memory: Tensor, *, causal: bool = False) -> Tensor:
-        mixed = functional.scaled_dot_product_attention(
-            self._split(attention.q_proj(queries)), memory[0], memory[1], is_causal=causal
-        )
-        return attention.out_proj(mixed.transpose(1, 2).flatten(2))
 
 
 def best_texts(
