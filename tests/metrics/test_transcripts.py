@@ -27,11 +27,11 @@ def test_wer_equals_jiwers(pairs):
     )
 
 
-@given(sentences, sentences)
-def test_both_alignments_count_the_same_misses(reference, guess):
+@given(st.lists(st.tuples(sentences, sentences), min_size=1, max_size=6))
+def test_both_alignments_count_the_same_misses(texts):
     aligner = Aligner(Vocabulary(None))
-    pair = aligner.encode(tuple(reference.split())), aligner.encode(tuple(guess.split()))
-    assert aligner.errors([pair[0]], [pair[1]])[1][0] == aligner._missed(*pair, {})
+    pairs = [tuple(aligner.encode(tuple(text.split())) for text in pair) for pair in texts]
+    assert aligner.errors(*zip(*pairs, strict=True))[1].tolist() == aligner._missed(pairs, {}).tolist()
 
 
 @pytest.mark.parametrize(

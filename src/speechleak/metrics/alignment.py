@@ -65,9 +65,7 @@ class Aligner:
         near = {code: targets for code, targets in near.items() if targets}
         if not near:
             return missed
-        pairs = [
-            each for each in np.flatnonzero(missed).tolist() if not near.keys().isdisjoint(guesses[each])
-        ]
+        pairs = [pair for pair in np.flatnonzero(missed) if not near.keys().isdisjoint(guesses[pair])]
         pieces = [_pieces(references[pair], guesses[pair]) for pair in pairs]
         found = _summed(pieces, self._missed(list(chain.from_iterable(pieces)), near))
         fuzzy = missed.copy()
@@ -79,7 +77,7 @@ class Aligner:
         sensitive = {code for word, code in self._codes.items() if word in self.vocabulary}
         # A word's row marks the near spellings that count for it. Rows 0 and 1 stay empty: the first serves
         # other words, and the second those sensitive words that have no near spelling.
-        rows = np.zeros(ord(max(self._codes.words)) + 1, np.intp)
+        rows = np.zeros(ord(max(self._codes.words, default=" ")) + 1, np.intp)
         rows[list(map(ord, sensitive))] = 1
         spelt = sorted(sensitive.intersection(chain.from_iterable(near.values())))
         rows[list(map(ord, spelt))] = 2 + np.arange(len(spelt))
