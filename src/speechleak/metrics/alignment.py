@@ -65,7 +65,8 @@ class Aligner:
         near = {code: targets for code, targets in near.items() if targets}
         if not near:
             return missed
-        pairs = [pair for pair in np.flatnonzero(missed) if not near.keys().isdisjoint(guesses[pair])]
+        wrong = np.flatnonzero(missed).tolist()
+        pairs = [pair for pair in wrong if not near.keys().isdisjoint(guesses[pair])]
         pieces = [_pieces(references[pair], guesses[pair]) for pair in pairs]
         found = _summed(pieces, self._missed(list(chain.from_iterable(pieces)), near))
         fuzzy = missed.copy()
