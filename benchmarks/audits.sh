@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The audits behind docs/results.md and docs/reproduction.md.
+# The audits behind docs/results.md, docs/deployed.md and docs/reproduction.md.
 #   SPEECHLEAK_DATA=... bash benchmarks/audits.sh NAME [MORE FLAGS]
 set -euo pipefail
 data=$SPEECHLEAK_DATA
