@@ -88,7 +88,9 @@ def main(read_speech: str, single_words: str) -> None:
 
     def draw(step: int, rng: np.random.Generator) -> list[Tensor]:
         evidence = Evidence(recording(sentences, words, rng))
-        return [torch.from_numpy(part) for part in (evidence.cues(slice(None)), *evidence.features)]
+        (group,) = evidence.groups()  # Recordings of this length are one group.
+        cues = group.cues(group.blocks, group.blocks)
+        return [torch.from_numpy(part) for part in (cues, *evidence.features)]
 
     def loss_of(batch: list[Tensor]) -> Tensor:
         ending, starting = describe(weights, "end", batch[1]), describe(weights, "start", batch[2])

@@ -139,3 +139,12 @@ def test_a_scrap_or_silence_comes_back_whole(length, spec, speech):
     for samples in (speech[4000:][:length], np.zeros(length, np.float32)):
         restored = Unshred.against(Obfuscation.parse(spec))(speechleak.Waveform(samples, 16000))
         assert np.array_equal(np.sort(restored.samples), np.sort(samples))
+
+
+def test_minutes_of_many_voices_are_reassembled(data):
+    said = [u for u in open_corpus(data / "speechocean").utterances if u.split == "test"]
+    samples = np.concatenate([u.samples() for u in said[::4]])[: 16000 * 270 - 333]
+    result = unshred(obfuscate("shred:100", samples, 16000, seed=0), 100).samples
+    blocks = [side[: len(side) // 1600 * 1600].reshape(-1, 1600) for side in (samples, result)]
+    places = {block.tobytes(): place for place, block in enumerate(blocks[0])}
+    assert np.mean(np.diff([places.get(block.tobytes(), -9) for block in blocks[1]]) == 1) > 0.95

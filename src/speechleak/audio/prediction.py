@@ -6,14 +6,16 @@ import numpy as np
 
 from speechleak.audio.releases import Array
 
+_VALUES_AT_ONCE = 2**16  # So many stay in the processor's cache from stage to stage.
+
 
 def burg(segments: Array, order: int) -> Array:
     """Prediction-error filters `[1, a1, …]`, one a row, by Burg's method.
 
     It needs no window, so it sees a segment's very edge and spectra of any depth.
     """
-    *_, filters = burg_stages(segments, order)
-    return filters.T
+    parts = np.array_split(segments, segments.size // _VALUES_AT_ONCE + 1)
+    return np.concatenate([[*burg_stages(part, order)][-1].T for part in parts])
 
 
 def burg_stages(segments: Array, order: int, *, pooled: bool = False) -> Iterator[Array]:

@@ -1,5 +1,6 @@
 """Evidence that one block continues another."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from speechleak.audio import spectra
 from speechleak.audio.prediction import burg
 from speechleak.audio.releases import Array
 from speechleak.restorers.unshred.background import Background
+from speechleak.restorers.unshred.grouping import like_sounding
 
 # Samples averaged into one, values fitted, and predictor order. Fine scales follow formants across a
 # join, middle ones the pitch, and the coarsest the hum and rumble that bridge a pause.
@@ -16,6 +18,7 @@ _BACKGROUND_SCALES = ((1, 1024, 128), (8, 400, 64), (32, 250, 24))
 _HORIZONS = (2, 8, 24)
 _FRAME, _FRAMES_AT_EDGE, _BANDS = 256, 5, 24
 _QUIET = 1e-9
+_QUIETEST_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class _Predictor:
             np.concatenate([edge.T[: -horizon - 1 : -1], np.ones((1, len(blocks)), np.float32)]),
         )
 
-    def surprise(self, rows: slice, columns: slice) -> Array:
+    def surprise(self, rows: Array, columns: Array) -> Array:
         """Own blocks × horizons × other blocks: the summed squared error of predicting them."""
         inner, opening = self.inner[rows], self.opening[:, columns]
         errors = (inner.reshape(-1, inner.shape[2]) @ opening).reshape(*inner.shape[:2], -1)
@@ -110,34 +113,69 @@ class Evidence:
         )
         self.edges = Edges.of(np.concatenate([forwards, backwards]), np.tile(filled, 2))
         self.ends, self.starts = slice(len(blocks)), slice(len(blocks), None)
-        self.backgrounds = []
-        for merged, length, order in _BACKGROUND_SCALES:
-            ends, starts = (_averaged(side, merged, length, 16) for side in (forwards, backwards))
-            self.backgrounds.append(Background.fit(ends, starts[:, ::-1], order))
+        self._levels = self.edges.spectra.mean(axis=2).T
+        self._shapes = self.edges.spectra.swapaxes(0, 1) - self._levels[..., None]
+        self._averaged = [
+            (
+                _averaged(forwards, merged, length, 16),
+                _averaged(backwards, merged, length, 16)[:, ::-1].copy(),
+            )
+            for merged, length, _ in _BACKGROUND_SCALES
+        ]
+
+    def groups(self) -> Iterator["Group"]:
+        found = like_sounding(self._averaged[0][0])
+        # A group that was chosen by its sound has no louder blocks to leave out.
+        share = _QUIETEST_SHARE if len(found) == 1 else 1
+        for blocks in found:
+            backgrounds = [
+                Background.fit(ends[blocks], starts, order, share)
+                for (ends, starts), (_, _, order) in zip(self._averaged, _BACKGROUND_SCALES, strict=True)
+            ]
+            yield Group(self, blocks, backgrounds)
 
     @property
     def features(self) -> tuple[Array, Array]:
         """Of the ends, and of the starts."""
         return self.edges.features[self.ends], self.edges.features[self.starts]
 
-    def cues(self, rows: slice) -> Array:
-        """Cues × rows × blocks, for each of the rows' blocks being followed by each block."""
-        rows = slice(*rows.indices(self.ends.stop))
-        cues = [background.cues(rows) for background in self.backgrounds]
-        for predictor in self.edges.predictors:
-            cues.append(predictor.surprise(rows, self.starts).transpose(1, 0, 2))
-            cues.append(predictor.surprise(self.starts, rows).transpose(1, 2, 0))
-        before, after = (self.edges.spectra[side, (0, 1, -1)].swapaxes(0, 1) for side in (rows, self.starts))
-        step = before.mean(axis=2)[:, :, None] - after.mean(axis=2)[:, None]
-        before, after = (levels - levels.mean(axis=2, keepdims=True) for levels in (before, after))
+    def spectral_changes(self, ends: Array, starts: Array, which: list[int]) -> tuple[Array, Array]:
+        """Views × ends × starts: in the level, and in the spectrum's shape."""
+        views = np.array(which)[:, None]
+        before, after = (self._levels[views, side] for side in (ends, starts))
+        step = before[:, :, None] - after[:, None]
+        before, after = (self._shapes[views, side] for side in (ends, starts))
         distance = (
-            (before**2).sum(axis=2)[:, :, None]
-            + (after**2).sum(axis=2)[:, None]
+            np.vecdot(before, before)[:, :, None]
+            + np.vecdot(after, after)[:, None]
             - 2 * before @ after.swapaxes(1, 2)
         )
-        return np.concatenate([*cues, np.log(np.abs(step) + 0.03), np.log(distance.clip(0) + 0.03)]).clip(
-            -8, 8
-        )
+        return np.log(np.abs(step) + 0.03), np.log(distance.clip(0) + 0.03)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Blocks whose ends sound alike. Rows count within the group, and columns among all blocks."""
+
+    evidence: Evidence
+    blocks: Array
+    backgrounds: list[Background]
+
+    def cues(self, rows: Array, columns: Array) -> Array:
+        """Cues × rows × columns, for each block of the rows being followed by each of the columns."""
+        cues = [background.cues(rows, columns) for background in self.backgrounds]
+        ends, starts = self.blocks[rows], columns + self.evidence.starts.start
+        for predictor in self.evidence.edges.predictors:
+            cues.append(predictor.surprise(ends, starts).transpose(1, 0, 2))
+            cues.append(predictor.surprise(starts, ends).transpose(1, 2, 0))
+        return np.concatenate([*cues, *self.evidence.spectral_changes(ends, starts, [0, 1, -1])]).clip(-8, 8)
+
+    def rough_scores(self, rows: Array) -> Array:
+        """Rows × blocks, from the cues that are cheap for all pairs. The weights fit true joins."""
+        columns = np.arange(first_start := self.evidence.starts.start)
+        ratio, cancelling = self.backgrounds[0].cues(rows, columns)
+        step, distance = self.evidence.spectral_changes(self.blocks[rows], columns + first_start, [0, 1])
+        return 1.4 * ratio.clip(-8, 8) - 0.3 * cancelling - 0.8 * step[0] - 2 * distance[0] - 3 * distance[1]
 
 
 def _averaged(blocks: Array, merged: int, most: int, fewest: int) -> Array:

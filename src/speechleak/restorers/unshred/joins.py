@@ -1,6 +1,6 @@
 """A small learnt score for each possible join. `scripts/train_joins.py` makes its weights."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +15,8 @@ WEIGHTS = Path(__file__).with_name("joins.npz")
 HIDDEN = 48
 _KEPT_A_BLOCK = 48
 _PAIRS_AT_ONCE = 6000
+_ROWS_AT_ONCE = 16
+_ALL_PAIRS_UP_TO, _SHORTLIST = 2500, 160
 
 # The next two functions get arrays here and tensors in training, so they use only what both offer.
 
@@ -45,18 +47,28 @@ def likely_joins(blocks: list[Array], size: int = 0, priors: Array | None = None
         describe(weights, "end", evidence.features[0]),
         describe(weights, "start", evidence.features[1]),
     )
-    kept, at_once = min(_KEPT_A_BLOCK, len(blocks) - 1), max(16, _PAIRS_AT_ONCE // len(blocks))
-    successors, scores = [], []
-    for first in range(0, len(blocks), at_once):
-        rows = slice(first, first + at_once)
-        scored = join_scores(weights, evidence.cues(rows), ending[rows], starting)
-        np.fill_diagonal(scored[:, first:], -np.inf)
+    kept = min(_KEPT_A_BLOCK, len(blocks) - 1)
+    successors, scores = np.zeros((len(blocks), kept), int), np.zeros((len(blocks), kept), np.float32)
+    for rows, columns, cues in _pairs_to_score(evidence, len(blocks)):
+        scored = join_scores(weights, cues, ending[rows], starting[columns])
+        scored[rows[:, None] == columns] = -np.inf
         if priors is not None:
-            own = np.arange(len(priors))[rows]
-            scored[own - first, own + 1] += priors[own]
-        successors.append(np.argpartition(-scored, kept - 1, axis=1)[:, :kept].copy())
-        scores.append(np.take_along_axis(scored, successors[-1], axis=1))
-    return Candidates(np.concatenate(successors), np.concatenate(scores), starting[:, -1], ending[:, -1])
+            scored += np.append(priors, 0)[rows, None] * (rows[:, None] + 1 == columns)
+        best = np.argpartition(-scored, kept - 1, axis=1)[:, :kept]
+        successors[rows], scores[rows] = columns[best], np.take_along_axis(scored, best, axis=1)
+    return Candidates(successors, scores, starting[:, -1], ending[:, -1])
+
+
+def _pairs_to_score(evidence: Evidence, count: int) -> Iterator[tuple[Array, Array, Array]]:
+    """A few ends at a time, the starts that a rough score finds plausible for any of them, and their cues."""
+    at_once = max(_ROWS_AT_ONCE, _PAIRS_AT_ONCE // count)
+    for group in evidence.groups():
+        for rows in np.array_split(np.arange(len(group.blocks)), -(-len(group.blocks) // at_once)):
+            columns = np.arange(count)
+            if count > _ALL_PAIRS_UP_TO:
+                plausible = np.argpartition(-group.rough_scores(rows), _SHORTLIST, axis=1)[:, :_SHORTLIST]
+                columns = np.union1d(plausible, (group.blocks[rows] + 1) % count)
+            yield group.blocks[rows], columns, group.cues(rows, columns)
 
 
 @cache

@@ -1,6 +1,8 @@
 """From a shredded release to audio in its likeliest order."""
 
+from itertools import islice, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +17,12 @@ from speechleak.obfuscations.protect import check_apart
 from speechleak.obfuscations.shred import Shred
 from speechleak.restorers.unshred.grid import SEARCHED_S, cuts, estimate_block_ms
 from speechleak.restorers.unshred.joins import likely_joins
-from speechleak.restorers.unshred.tour import best_order
+from speechleak.restorers.unshred.tour import best_order, certainty
 
 MOST_BLOCKS = 10_000
-"""In one shuffle. Time grows with their square."""
+"""In one shuffle. Part of the time grows with their square."""
+_MANY_BLOCKS = 1000
+_CERTAIN = 0.9
 
 
 def too_many_blocks(seconds: float, shred: Shred, rate_hz: int) -> str | None:
@@ -68,14 +72,29 @@ def unshred(release: Waveform, block_ms: float | None = None, scope: str = "reco
     return with_values(release, np.concatenate([_reassemble(samples, block) for samples in shuffles]))
 
 
+class _Attempt(NamedTuple):
+    pieces: list[Array]
+    score: float
+    certainty: Array
+
+
 def _reassemble(samples: Array, block: int) -> Array:
     if len(samples) <= block:
         return samples
     weights = mixing_weights(samples.reshape(len(samples), -1))
+
+    def in_order(pieces: list[Array], last: int | None, edge: int = 0) -> _Attempt:
+        joins = likely_joins([each.reshape(len(each), -1) @ weights for each in pieces], edge)
+        order, score = best_order(joins, last)
+        return _Attempt([pieces[index] for index in order], score, certainty(joins, order))
+
     # Where the breaks leave the short block in doubt, the cut that reassembles best decides.
-    attempts = [
-        (*best_order(likely_joins([each.reshape(len(each), -1) @ weights for each in blocks]), short), blocks)
-        for blocks, short in cuts(samples, block)
-    ]
-    order, _, blocks = max(attempts, key=lambda attempt: attempt[1])
-    return np.concatenate([blocks[index] for index in order])
+    many = len(samples) > _MANY_BLOCKS * block
+    ways = list(islice(cuts(samples, block), 1 if many else None))
+    best = max((in_order(*way) for way in ways), key=lambda attempt: attempt.score)
+    # What is joined for certain leaves fewer rivals for the other joins, and longer edges to judge them by.
+    ends = [0, *np.flatnonzero(best.certainty < _CERTAIN) + 1, len(best.pieces)]
+    if many and len(ends) > 3:
+        runs = [np.concatenate(best.pieces[start:end]) for start, end in pairwise(ends)]
+        best = in_order(runs, len(runs) - 1 if len(samples) % block else None, 2 * block)
+    return np.concatenate(best.pieces)

@@ -9,6 +9,7 @@ from speechleak.audio.releases import Array
 
 _UNLISTED_PENALTY = 3
 _FORBIDDEN = -1e4
+_BALANCING_PASSES = 20
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,16 @@ def best_order(candidates: Candidates, last: int | None) -> tuple[list[int], flo
     while len(order) < len(nodes) - 1:
         order.append(int(following[order[-1]]))
     return order, float(graph.score(nodes, following).sum())
+
+
+def certainty(candidates: Candidates, order: list[int]) -> Array:
+    """Each join's probability, given that a block has one successor and one predecessor (Sinkhorn, 1964)."""
+    successors, scores = candidates.successors, candidates.scores.astype(float)
+    shares = np.exp(scores - scores.max(axis=1, keepdims=True))
+    for _ in range(_BALANCING_PASSES):
+        shares /= np.bincount(successors.ravel(), shares.ravel())[successors] + 1e-300
+        shares /= shares.sum(axis=1, keepdims=True)
+    return (shares[order[:-1]] * (successors[order[:-1]] == np.array(order[1:])[:, None])).sum(axis=1)
 
 
 class _Graph:
