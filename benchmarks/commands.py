@@ -11,9 +11,9 @@ from pathlib import Path
 import psutil
 
 
-def speechleak(folder, *arguments):
+def speechleak(folder, *arguments, **variables):
     """Seconds, and the peak memory in MB of all its processes together, counting shared pages once."""
-    environment = os.environ | {"SPEECHLEAK_CACHE": f"{folder}/cache"}
+    environment = os.environ | variables | {"SPEECHLEAK_CACHE": f"{folder}/cache"}
     command = [sys.executable, "-m", "speechleak", *map(str, arguments)]
     with tempfile.TemporaryFile() as log:
         start, peak = time.perf_counter(), 0

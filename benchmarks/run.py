@@ -21,6 +21,16 @@ MODULES = {
         "scale",
         "long_recording",
     ),
+    "laptop_races": (
+        "bare_audit",
+        "standard_effort",
+        "sweep",
+        "own_input",
+        "one_file",
+        "long_shuffle",
+        "long_transcript",
+        "busy_core",
+    ),
     "device_races": ("accelerator",),
 }
 

@@ -10,7 +10,7 @@ from speechleak.learning import training
 from speechleak.learning.optimisers import muon_and_adam
 
 
-def fit(key, stop_at=None, scale=1.0):
+def fit(key, stop_at=None, scale=1.0, **more):
     training.seed_torch("start")
     model = nn.ModuleDict({"blocks": nn.Sequential(nn.Linear(4, 4), nn.Dropout(0.2), nn.Linear(4, 1))})
     drawn = []
@@ -24,7 +24,9 @@ def fit(key, stop_at=None, scale=1.0):
     def loss_of(rows):
         return scale * (model["blocks"](rows) - rows[:, :1]).pow(2).mean()
 
-    training.train(model, lambda: muon_and_adam(model, 0.01, 0.1), draw, loss_of, steps=20, seed=1, key=key)
+    training.train(
+        model, lambda: muon_and_adam(model, 0.01, 0.1), draw, loss_of, steps=20, seed=1, key=key, **more
+    )
     return nn.utils.parameters_to_vector(model.parameters()), drawn
 
 
@@ -36,6 +38,15 @@ def test_interrupted_training_resumes_to_the_same_weights_and_is_then_cached(emp
     assert (drawn, drawn_again) == (list(range(12, 20)), [])
     assert torch.equal(resumed, fit("")[0])
     assert torch.equal(resumed, cached)
+
+
+def test_training_that_ends_early_is_finished_and_each_round_has_the_whole_schedule(empty_cache):
+    answers, shares = iter([False, True]), []
+    more = {"pauses": (4, 8), "enough": answers.__next__, "schedule": lambda done: shares.append(done) or 1}
+    (weights, drawn), (cached, drawn_again) = fit("key", **more), fit("key", **more)
+    assert (drawn, drawn_again) == (list(range(8)), [])
+    assert torch.equal(weights, cached)
+    assert list(dict.fromkeys(shares)) == [0.125, 0.375, 0.625, 0.875]
 
 
 def test_a_diverged_model_is_an_error():

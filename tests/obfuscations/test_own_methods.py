@@ -3,7 +3,8 @@ import sys
 import pytest
 from helpers import needs_ffmpeg
 
-from speechleak import SpeechleakError, obfuscate
+from speechleak import SpeechleakError, Study, obfuscate
+from speechleak.auditing.planning.plan import Plan
 
 
 @needs_ffmpeg
@@ -34,3 +35,21 @@ def test_a_functions_failure_is_an_error_not_privacy(tmp_path, speech, name):
     )
     with pytest.raises(SpeechleakError, match=f"faulty:{name} failed"):
         obfuscate(f"faulty:{name}", speech, 16000)
+
+
+def test_only_a_slow_function_has_its_releases_reused_and_the_answer_is_kept(
+    tmp_path, small_corpus, empty_cache
+):
+    (tmp_path / "timed.py").write_text(
+        "import os, time\n"
+        "quick = lambda x, *_: -x\n"
+        "slow = lambda x, *_: time.sleep(0.05 * (not os.path.exists('hurry'))) or -x"
+    )
+    study = Study(corpus=small_corpus, attacker="convnet", obfuscation=["timed:quick", "timed:slow"])
+    for _ in range(2):
+        plan = Plan(study)
+        assert [str(each) for each, channel in plan.channels.items() if channel.obfuscation.costly] == [
+            "timed:slow"
+        ]
+        assert any("timed:slow is slow" in note for note in plan.notes)
+        (tmp_path / "hurry").touch()

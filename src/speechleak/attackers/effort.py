@@ -7,6 +7,10 @@ from speechleak.attackers.interface import Effort
 from speechleak.corpora.corpus import Utterance, by_speaker
 
 TUNING_SECONDS_A_STEP = 50
+STOPPED_EARLY = (
+    "The attacker stopped training once the leak was plain, so it could find a little more: --effort "
+    "thorough takes every step."
+)
 
 # Steps for a corpus of 1,500 training words.
 _CONVNET = {"quick": 200, "standard": 1000, "thorough": 4000}

@@ -47,6 +47,7 @@ def _top(
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # Loading PyTorch would be interrupted a thousand times, to free nothing.
     atexit.register(gc.freeze)  # Collecting garbage at the very end is a tenth of a repeated audit.
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show must not end the run.
         sys.stdout.reconfigure(errors="backslashreplace")

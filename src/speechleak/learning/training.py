@@ -1,6 +1,7 @@
 """The one training loop. It counts steps, never seconds; it caches its result and resumes after a crash."""
 
 import time
+from bisect import bisect
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -44,6 +45,8 @@ def train(
     steps: int,
     seed: object,
     key: str = "",
+    pauses: Sequence[int] = (),
+    enough: Callable[[], bool] = lambda: False,
     schedule: Callable[[float], float] = rise_and_fall,
     largest_gradient: float | None = 1.0,
     progress: Callable[[float], None] = lambda share: None,
@@ -51,13 +54,15 @@ def train(
     """Train the model, or load it if `key` names cached weights. Returns each step's loss.
 
     `draw(step, rng)` makes a batch. Each step has its own generator, so a resumed run ends with the very
-    weights of an unbroken one.
+    weights of an unbroken one. After the steps in `pauses`, training ends if it is `enough()`, and else the
+    schedule starts anew.
     """
     with cache.entry("models", f"{key}.safetensors") if key else nullcontext() as path:
         # Not memory-mapped: the optimisers would keep the mapping, and Windows cannot replace a mapped file.
         saved = load(path.read_bytes()) if path and path.exists() else {}
         losses = _restore_model(model, saved) if saved else []
-        if len(losses) == steps:  # Making an optimiser loads PyTorch's compiler, which takes over a second.
+        # Making an optimiser would load PyTorch's compiler, which takes over a second.
+        if saved and not any(name.startswith("optimiser/") for name in saved):
             model.eval()
             return losses
         optimisers = make_optimisers()
@@ -68,6 +73,7 @@ def train(
         batches = _ahead(
             lambda step: draw(step, rng_for(seed, step)), range(first_step, steps), trained[0].is_cpu
         )
+        ends = [0, *pauses, steps]
         model.train()
         for step, batch in enumerate(batches, first_step):
             seed_torch(seed, step)
@@ -80,15 +86,23 @@ def train(
             loss.backward()
             if largest_gradient:
                 nn.utils.clip_grad_norm_(trained, largest_gradient)
+            start, end = ends[bisect(ends, step) - 1 :][:2]
             for group, rate in rates:
-                group["lr"] = rate * schedule((step + 0.5) / steps)
+                group["lr"] = rate * schedule((step - start + 0.5) / (end - start))
             for optimiser in optimisers:
                 optimiser.step()
                 optimiser.zero_grad()
             progress((step + 1) / steps)
-            if path and (step + 1 == steps or time.monotonic() - saved_at > CHECKPOINT_EVERY_S):
-                _save(path, model, optimisers if step + 1 < steps else (), losses)
+            finished = step + 1 == steps
+            if step + 1 in pauses:
+                model.eval()
+                finished = enough()
+                model.train()
+            if path and (finished or time.monotonic() - saved_at > CHECKPOINT_EVERY_S):
+                _save(path, model, () if finished else optimisers, losses)
                 saved_at = time.monotonic()
+            if finished:
+                break
     model.eval()
     return losses
 

@@ -72,6 +72,8 @@ class Obfuscation:
     methods: tuple[Method, ...] = ()
     observed: "Obfuscation | None" = field(default=None, compare=False)
     """The built-in shuffle that a user's function, program or folder was seen to act like."""
+    slow: bool = field(default=False, compare=False)
+    """A user's function in it was seen to take as long as a program."""
 
     @classmethod
     def parse(cls, spec: str) -> "Obfuscation":
@@ -145,7 +147,7 @@ class Obfuscation:
 
     @property
     def costly(self) -> bool:
-        return any(method.costly for method in self.methods)
+        return self.slow or any(method.costly for method in self.methods)
 
     @property
     def keeps_time(self) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 from weakref import WeakKeyDictionary
 
@@ -17,6 +17,7 @@ from speechleak.attackers.convnet.data import EXTRA_SPEECH, TrainingData, Traini
 from speechleak.attackers.convnet.decoding import DECODERS, FORWARDS, Decoder, Posteriors, best_of_any_length
 from speechleak.attackers.convnet.network import WordNet
 from speechleak.attackers.convnet.spotting import windows_of
+from speechleak.attackers.convnet.stopping import Leaks, gains_no_more, round_ends
 from speechleak.attackers.interface import Briefing, Candidate, Guess, Intercept
 from speechleak.attackers.scoring import score_known_length
 from speechleak.attackers.training_speech import mostly_synthetic
@@ -51,32 +52,46 @@ class ConvNet:
         self.familiar = self.pretrained and _little_to_adapt_to(briefing)
         self.new_words = not set(self.vocabulary.words or ()) <= set(DIGITS)
         usual_steps = effort.convnet_steps(briefing.effort, effort.variety(briefing.train))
-        self.steps = steps or math.ceil(
+        word_steps = steps or math.ceil(
             usual_steps * (_FAMILIAR_STEPS if self.familiar and not self.new_words else 1)
         )
-        extra_steps = effort.extra_speech_steps(self.steps, hours_of(briefing.extra_speech))
-        self.data = TrainingData(briefing, self.steps, extra_steps, without.split("+"))
-        self.steps += extra_steps
+        extra_steps = effort.extra_speech_steps(word_steps, hours_of(briefing.extra_speech))
+        self.ends = [extra_steps + end for end in ([steps] if steps else round_ends(briefing, word_steps))]
+        self.data = TrainingData(briefing, self.ends, extra_steps, without.split("+"))
         self.front_end = self.data.front_end
-        self._outputs: WeakKeyDictionary[Release, Posteriors] = WeakKeyDictionary()
-        self.key = briefing.key and fingerprint(briefing.key, self.vocabulary.words, self.steps)
+        self.key = briefing.key and fingerprint(briefing.key, self.vocabulary.words, self.ends)
         self._trained = cache(self._train)
         fallback, decoder, remarks = decided(self.key, self._validated)
-        self.net, self.decoder = self._trained(fallback), DECODERS[decoder]
+        self._use(self._trained(fallback)[0])
+        self.decoder = DECODERS[decoder]
         for remark in remarks:
             briefing.remark(remark)
 
+    def _use(self, net: WordNet) -> None:
+        """What other weights gave is forgotten."""
+        self.net = net
+        self._outputs: WeakKeyDictionary[Release, Posteriors] = WeakKeyDictionary()
+
+    @cached_property
+    def _validation(self) -> tuple[list[Labelled], list[Labelled]]:
+        return validation_set(self.briefing)
+
     def _validated(self) -> tuple[bool, int, list[str]]:
         """Whether the fallback is better, which decoder is best, and remarks on the training."""
-        recordings, chains = validation_set(self.briefing)
+        recordings, chains = self._validation
+        remarks: list[str] = []
 
         def attempt(fallback: bool) -> tuple[tuple[bool, int], float]:
-            self.net = self._trained(fallback)
+            net, steps = self._trained(fallback)
+            self._use(net)
+            # Quick effort and the clean control give no bound in any case.
+            obfuscated = bool(self.briefing.channel.obfuscation.methods)
+            if steps < self.ends[-1] and obfuscated and self.briefing.effort != "quick":
+                remarks.append(effort.STOPPED_EARLY)
             self.decoder = self._best_decoder(chains or recordings)
             score = validation_score(recordings + chains, self._log_probabilities)
             return (fallback, DECODERS.index(self.decoder)), score
 
-        remarks: list[str] = []
         return *train_with_retry(replace(self.briefing, remark=remarks.append), attempt), remarks
 
     def guess(self, intercepts: Sequence[Intercept]) -> Iterator[Guess]:
@@ -102,7 +117,8 @@ class ConvNet:
         for posteriors, asked in zip(self._remembered(releases, counts), transcripts, strict=True):
             yield self.decoder.log_probabilities(posteriors, list(map(self.vocabulary.indices, asked)))
 
-    def _train(self, fallback: bool) -> WordNet:
+    def _train(self, fallback: bool) -> tuple[WordNet, int]:
+        """And the steps that it took."""
         briefing, front_end, words = self.briefing, self.front_end, self.vocabulary.words
         assert words
         seed_torch(briefing.seed, fallback)
@@ -124,23 +140,29 @@ class ConvNet:
             return net.loss(output, list(map(self.vocabulary.indices, transcripts)))
 
         def draw(step: int, rng: np.random.Generator) -> _Drawn:
-            return (form := self.data.form(step)), self.data.batch(form, rng), rng
+            return self.data.form(step), self.data.batch(step, rng), rng
 
         def loss_of(drawn: _Drawn) -> Tensor:
             form, groups, rng = drawn
             sizes = torch.tensor([sum(len(example.words) for example in group) for group in groups])
             return torch.stack([loss_of_group(form, group, rng) for group in groups]) @ (sizes / sizes.sum())
 
+        def enough() -> bool:
+            self._use(net)
+            now, before = self._validation_leaks(), Leaks(*net.leaks.tolist())
+            net.leaks.copy_(torch.tensor(now))
+            return gains_no_more(now, before)
+
         rate = _LEARNING_RATE if pretrained or fallback else _RATE_FROM_SCRATCH
         head_rate = rate
         if self.familiar and not fallback:
             rate, head_rate = _FAMILIAR_RATE, _NEW_WORDS_RATE if self.new_words else _FAMILIAR_RATE
-        train(
+        losses = train(
             net, lambda: muon_and_adam(net, rate, _WEIGHT_DECAY, head_rate), draw, loss_of,
-            steps=self.steps, seed=(briefing.seed, fallback), progress=briefing.progress,
-            key=self.key and fingerprint(self.key, fallback),
+            steps=self.ends[-1], pauses=self.ends[:-1], enough=enough, seed=(briefing.seed, fallback),
+            progress=briefing.progress, key=self.key and fingerprint(self.key, fallback),
         )  # fmt: skip
-        return net
+        return net, len(losses)
 
     def _remembered(self, releases: Sequence[Release], counts: Sequence[int]) -> Iterable[Posteriors]:
         """Several hearings are scored again and again. In other talk, the output depends on the count too."""
@@ -170,22 +192,30 @@ class ConvNet:
             Posteriors(log_probs[:frames], shares) for log_probs, frames, shares in zip(*output, strict=True)
         ]
 
-    def _best_decoder(self, examples: Sequence[Labelled]) -> Decoder:
-        """The one whose errors, in order and not, lie furthest below chance."""
-        if not examples:
-            return FORWARDS
-        references = [self.vocabulary.sensitive(example.words) for example in examples]
-        outputs = list(self._posteriors([example.release for example in examples], map(len, references)))
+    def _validation_leaks(self) -> Leaks:
+        recordings, chains = self._validation
+        return self._leaks(recordings + chains, [self._best_decoder(chains or recordings)])[0]
 
-        def gain(decoder: Decoder) -> float:
+    def _best_decoder(self, examples: Sequence[Labelled]) -> Decoder:
+        """The one with the highest leaks, in order and not."""
+        return DECODERS[np.argmax(np.sum(self._leaks(examples, DECODERS), axis=1))] if examples else FORWARDS
+
+    def _leaks(self, examples: Sequence[Labelled], decoders: Sequence[Decoder]) -> list[Leaks]:
+        references = [self.vocabulary.sensitive(example.words) for example in examples]
+        outputs = list(
+            self._remembered([example.release for example in examples], list(map(len, references)))
+        )
+
+        def leaks(decoder: Decoder) -> Leaks:
             strings = (
                 decoder.best(each, len(words))[0][0] for each, words in zip(outputs, references, strict=True)
             )
             guesses = [[tuple(self.vocabulary.text_of(string).split())] for string in strings]
             counts = count(references, guesses, self.vocabulary)
-            return float(np.sum(sum(counts.by_chance[leak] - counts.counted[leak] for leak in LEAKS)))
+            sums = ((counts.counted[leak].sum(), counts.by_chance[leak].sum()) for leak in LEAKS)
+            return Leaks(*(float(100 * (chance - errors) / max(chance, 1)) for errors, chance in sums))
 
-        return max(DECODERS, key=gain)
+        return list(map(leaks, decoders))
 
 
 def _little_to_adapt_to(briefing: Briefing) -> bool:

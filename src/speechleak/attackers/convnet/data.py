@@ -1,5 +1,6 @@
 """What `convnet` trains on: releases, with their words."""
 
+from bisect import bisect
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
@@ -43,8 +44,11 @@ TrainingExample = Labelled | Reused
 
 
 class TrainingData:
-    def __init__(self, briefing: Briefing, steps: int, extra_steps: int, without: Sequence[str] = ()) -> None:
-        """The first `extra_steps` have extra speech alone."""
+    def __init__(
+        self, briefing: Briefing, ends: Sequence[int], extra_steps: int, without: Sequence[str] = ()
+    ) -> None:
+        """`ends` are the steps that end each round. The first `extra_steps` have extra speech alone."""
+        self._ends = ends
         self.briefing, self._extra_steps, self._converts = briefing, extra_steps, "conversion" not in without
         self._synthetic = Sampler(briefing.synthetic, briefing.channel)
         self._synthetic_share = 0 if "synthesis" in without else synthetic_share(briefing)
@@ -55,12 +59,11 @@ class TrainingData:
         self.front_end = FrontEnd.fit(
             briefing.channel, briefing.train, briefing.validation, briefing.seed, key=briefing.key
         )
-        # A slow obfuscation, such as a program, makes a few releases a step; the rest of a batch is reused.
-        self._pool_size = steps // 2 + 10 if briefing.channel.obfuscation.costly else None
+        self._costly = briefing.channel.obfuscation.costly
         self._pool = cache(self._reused)
         # What little a detector lets through would not teach the words.
         self._unmuted = replace(briefing.channel, obfuscation=briefing.channel.obfuscation.without_muting)
-        self._unmuted_share = _UNMUTED_SHARE * bool(self._pool_size and not self._unmuted.obfuscation.costly)
+        self._unmuted_share = _UNMUTED_SHARE * (self._costly and not self._unmuted.obfuscation.costly)
 
     @cached_property
     def _own(self) -> Sampler:
@@ -74,13 +77,14 @@ class TrainingData:
             return EXTRA_SPEECH
         return _FORMS[step % len(_FORMS)]
 
-    def batch(self, form: int, rng: np.random.Generator) -> list[list[TrainingExample]]:
+    def batch(self, step: int, rng: np.random.Generator) -> list[list[TrainingExample]]:
         """In groups of like length, which need little padding."""
         batch: list[TrainingExample] = []
+        form = self.form(step)
         words, seconds = (
             (np.inf, _EXTRA_SECONDS_A_STEP) if form == EXTRA_SPEECH else (_WORDS_A_STEP, _SECONDS_A_STEP)
         )
-        pool_size, channel = self._pool_size, self.briefing.channel
+        pool_size, channel = self._pool_size(step), self.briefing.channel
         if self._unmuted_share and rng.random() < self._unmuted_share:
             pool_size, channel = None, self._unmuted
         while words > 0 and seconds > 0:
@@ -95,6 +99,10 @@ class TrainingData:
             [each for each in batch if (_seconds(each) > 0.4 * longest_s) == long] for long in (True, False)
         )
         return list(filter(None, groups))
+
+    def _pool_size(self, step: int) -> int | None:
+        """A slow obfuscation makes a few releases a step, and the rest of a batch is reused."""
+        return (self._ends[bisect(self._ends, step)] - self._extra_steps) // 2 + 10 if self._costly else None
 
     def features(self, batch: Sequence[TrainingExample]) -> Batch:
         if releases := [example.release for example in batch if isinstance(example, Labelled)]:

@@ -34,6 +34,7 @@ class WordNet(nn.Module):
     """
 
     order: Tensor
+    leaks: Tensor
 
     def __init__(
         self, model: AcousticModel, shape: tuple[int, int], estimator: MelEstimator | None, words: Words
@@ -55,6 +56,8 @@ class WordNet(nn.Module):
                 self.frame_stem.direct.weight.mul_(0.1)
         # How often the words keep their order, are reversed or are shuffled, as far as training has shown.
         self.register_buffer("order", torch.tensor([0.8, 0.1, 0.1]))
+        # The validation speakers' after the last round. As a buffer, they are saved with a checkpoint.
+        self.register_buffer("leaks", torch.zeros(2))
 
     def _encoded(self, features: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         if self.estimator and self.frame_stem:

@@ -96,6 +96,11 @@ class Plan:
                 for each in obfuscations
                 if each.folder
             ]
+        self._notes += [
+            f"{each} is slow, so convnet trains on each of its releases several times."
+            for each in obfuscations
+            if each.slow
+        ]
         self._speech = BroughtSpeech(self.study, self.corpora.set_aside_in)
         self._brought = cache(
             lambda key, number: self._speech.for_fold(self._folds(*key)[number], key.vocabulary)

@@ -1,5 +1,6 @@
 """Each obfuscation is tried before any training. That shows its faults at once, and what it does."""
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -7,8 +8,9 @@ from itertools import count
 
 from speechleak.audio.releases import RATE_HZ, Release, values, with_values
 from speechleak.auditing.running.release_cache import cached_release
+from speechleak.base.cache import decided
 from speechleak.base.errors import SpeechleakError
-from speechleak.base.seeds import rng_for
+from speechleak.base.seeds import fingerprint, rng_for
 from speechleak.corpora.corpus import Utterance
 from speechleak.corpora.trials import Speech, as_one_word
 from speechleak.obfuscations.channel import Channel
@@ -19,6 +21,7 @@ from speechleak.restorers.pairs import Pair, draw_speech
 from speechleak.restorers.unshred.detection import observed_shred
 
 _PROBED_S, _MOST_TRIED = 30, 200
+_SLOW_S, _TIMED_CALLS = 0.02, 3
 
 
 def probed(channel: Channel, utterances: Sequence[Utterance]) -> Channel:
@@ -37,4 +40,19 @@ def probed(channel: Channel, utterances: Sequence[Utterance]) -> Channel:
             if shred := observed_shred([Pair(each.samples, release_of(each)) for each in speech]):
                 lower = [Resample(int(sample.rate_hz))] if LOWEST_HZ <= sample.rate_hz < RATE_HZ else []
                 obfuscation = replace(obfuscation, observed=Obfuscation((*lower, shred)))
+    if obfuscation.runs_code and not obfuscation.costly:
+        # The answer is kept, so that a repeated audit trains the same attacker however busy the computer is.
+        key = channel.key and fingerprint("slow", channel.key)
+        if decided(key, lambda: _is_slow(obfuscation, utterances[0])):
+            obfuscation = replace(obfuscation, slow=True)
     return replace(channel, obfuscation=obfuscation, silence=with_values(sample, 0 * abs(values(sample)[:1])))
+
+
+def _is_slow(obfuscation: Obfuscation, utterance: Utterance) -> bool:
+    speech = as_one_word(utterance.samples())
+    for _ in range(_TIMED_CALLS):
+        start = time.perf_counter()
+        obfuscation.release(speech, rng_for("timing"))
+        if time.perf_counter() - start < _SLOW_S * max(1, len(speech.samples) / RATE_HZ / 2):
+            return False
+    return True

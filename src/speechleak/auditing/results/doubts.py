@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
+from speechleak.attackers.effort import STOPPED_EARLY
 from speechleak.auditing.results.records import FULL_EFFORT, Cell, Run
 from speechleak.learning.blindness.outcome import Visibility
 from speechleak.restorers.unshred.restorer import Unshred
@@ -75,6 +76,8 @@ def doubts_about(group: Sequence[Run], runs: Mapping[Cell, Run]) -> list[str]:
         doubts.append(
             "Its pieces are rearranged, and no attacker reassembled them: add --attacker unshred+convnet."
         )
+    if any(STOPPED_EARLY in run.remarks for run in valid):
+        doubts.append(STOPPED_EARLY)
     if group[0].synthetic:
         doubts.append(
             "The voices are synthetic, so a failed attack shows nothing: audit real ones with --corpus."
@@ -99,7 +102,7 @@ def _doubts_about_attacker(run: Run, runs: Mapping[Cell, Run]) -> Iterator[str]:
             f"The attackers were trained at {run.effort} effort, which may be too little: run --effort "
             "standard, without steps=."
         )
-    elif run.visibility == "read" and not run.synthetic:
+    elif run.visibility == "read" and not run.synthetic and STOPPED_EARLY not in run.remarks:
         yield from _too_little_speech(run)
 
 

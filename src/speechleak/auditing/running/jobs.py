@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from speechleak.attackers.effort import STOPPED_EARLY
 from speechleak.attackers.hearings import guess_together
 from speechleak.attackers.interface import (
     Attacker,
@@ -78,9 +79,10 @@ class AttackJob:
         try:
             attacker = self.attacker.build(briefing)
             shared = {"remarks": remarks, "visibility": self._visibility(attacker, briefing)}
-            return {
-                test.key: self._attack(attacker, test) | shared for test in self.tests if test.key in keys
-            }
+            tests = [test for test in self.tests if test.key in keys]
+            if STOPPED_EARLY in remarks:  # Training trials serve only a bound, and then there is none.
+                tests = [replace(test, training=()) for test in tests]
+            return {test.key: self._attack(attacker, test) | shared for test in tests}
         except SpeechleakError as error:
             raise SpeechleakError(f"{self.label}: {error}") from error
         except Exception as error:
