@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, write
+from helpers import ROOT, WORDS, write
 
 from speechleak.attackers import effort
 from speechleak.auditing.running import execution
@@ -25,6 +25,8 @@ def readers_folder(small_corpus, speech, empty_cache, monkeypatch):
     for path in small_corpus.glob("*/v[0-2]*.wav"):
         Path("my-corpus", path.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copy(path, Path("my-corpus", path.parent.name))
+    for word, german in zip(WORDS, ("null", "eins", "fünf", "sechs"), strict=True):
+        shutil.copytree(Path("my-corpus", word), Path("ziffern", german))
     write(Path("recording.wav"), speech)
     rng = np.random.default_rng(0)
     for number in range(10):
