@@ -21,6 +21,7 @@ def test_levels_written_as_a_table_are_read_back(speech):
     "text",
     [
         "0,-3.5,40\n0.125,-inf,41\n0.25,7,42",
+        "time,125,250\ns,dB,dB\n0,-3.5,40\n0.125,-3.5,41\n0.25,7,42",
         "\ufeffRoof, 7\r\n\r\nZeit;125;250;\r\n0,000;-3,5;40;\r\n0,125;-3,5;41;\r\n0,250;7;42;\r\n;;;\r\n",
         "125,250,time (s),sensor\n−3.5,40,0,roof\n-3.5,41,0.125,\n7,42,0.25,roof",
         "epoch\t125\t250\n1700000000000\t-3.5\t40\n1700000000125\t-3.5\t41\n1700000000250\t7\t42\n",

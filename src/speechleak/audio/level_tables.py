@@ -69,11 +69,12 @@ def _heading_and_rows(path: Path) -> tuple[list[str], dict[int, list[str]]]:
     widths = {line: max(place for place, cell in enumerate(cells, 1) if cell) for line, cells in rows.items()}
     width = max(widths.values(), default=0)
     heading: list[str] = []
-    # Titles are narrower than the heading, and the heading ends what is no data.
+    # Titles are narrower than the heading. After it, only a row without numbers, as of units, is no data.
     for line, cells in list(rows.items()):
-        if heading or (_moment(cells[0]) is not None and not any(map(_TIME_HEADING.fullmatch, cells))):
+        starts_data = _moment(cells[0]) is not None and not any(map(_TIME_HEADING.fullmatch, cells))
+        if starts_data or (heading and any(map(_NUMBER.match, cells))):
             break
-        heading = cells if widths[line] == width else []
+        heading = heading or (cells if widths[line] == width else [])
         del rows[line]
     filled = {line: [*cells, *[""] * width][:width] for line, cells in rows.items()}
     return heading[:width] or [""] * width, filled

@@ -42,7 +42,7 @@ def _along_settings(audit: Audit) -> Iterator[Sweep]:
                 for run in (run for run in by_spec[spec] if not run.invalid):
                     lines[run.cell.who][value] = run["leak"]
             if lines:
-                yield Sweep(place, _axis(curve) + _unit(curve), lines, runs[0].synthetic)
+                yield Sweep(place, _axis(curve, "setting") + _unit(curve), lines, runs[0].synthetic)
 
 
 def _along_trials(audit: Audit, column: str, spelled: Callable[[str], str]) -> Iterator[Sweep]:
@@ -61,16 +61,16 @@ def _along_trials(audit: Audit, column: str, spelled: Callable[[str], str]) -> I
             for text, value in curve.values.items():
                 for name, leak in by_text[text].items():
                     lines[name][value] = leak
-            yield Sweep(rest, _axis(curve), lines, synthetic[rest])
+            yield Sweep(rest, _axis(curve, column), lines, synthetic[rest])
 
 
 def _spelled_modality(spec: str) -> str:
     return specs.describe(specs.split(spec)[0], parse_modality(spec), full=True)
 
 
-def _axis(curve: Curve) -> str:
+def _axis(curve: Curve, name: str) -> str:
     option = re.search(r"(\w+)=$", curve.before)
-    return f"{option[1] if option else 'x'} in {curve.before}{'…' if option else 'x'}{curve.after}"
+    return f"{option[1] if option else name}: {curve.before}…{curve.after}"
 
 
 def _unit(curve: Curve) -> str:
