@@ -13,7 +13,10 @@ from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.survey import survey
 from speechleak.metrics.vocabulary import Vocabulary
 
-os.environ.setdefault("OMP_NUM_THREADS", "1")  # Each core already has a process of tests.
+# Each core already has a process of tests. Those that need workers ask for them with --jobs.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
+os.environ.setdefault("NUMBA_DISABLE_JIT", "1")  # Compiling librosa takes longer than all that it is asked.
 # Only the tests that ask for the synthesiser wait for it.
 VOICE_FILES = os.environ.setdefault("SPEECHLEAK_TEST_VOICES", os.environ.get("SPEECHLEAK_VOICES", ""))
 os.environ["SPEECHLEAK_VOICES"] = str(ROOT / "tests")

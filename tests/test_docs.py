@@ -9,10 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ROOT, WORDS, write
+from helpers import ROOT, WORDS, manifest_rows, write, write_csv
 
 from speechleak.attackers import effort
-from speechleak.auditing.running import execution
 from speechleak.cli import app
 from speechleak.utility import activity, events, speakers
 
@@ -22,9 +21,13 @@ PAGES = sorted((ROOT / "docs").glob("*.md"))
 
 @pytest.fixture
 def readers_folder(small_corpus, speech, empty_cache, monkeypatch):
-    for path in small_corpus.glob("*/v[0-2]*.wav"):
+    for path in small_corpus.glob("*/v[01]*.wav"):
         Path("my-corpus", path.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copy(path, Path("my-corpus", path.parent.name))
+    # With a split of its own a corpus needs no folds, each of which would train again.
+    rows = manifest_rows(Path("my-corpus"))
+    splits = [row | {"split": "test" if row["speaker"] < "v06" else "train"} for row in rows]
+    write_csv(Path("my-corpus/manifest.csv"), splits)
     for word, german in zip(WORDS, ("null", "eins", "fünf", "sechs"), strict=True):
         shutil.copytree(Path("my-corpus", word), Path("ziffern", german))
     write(Path("recording.wav"), speech)
@@ -34,7 +37,9 @@ def readers_folder(small_corpus, speech, empty_cache, monkeypatch):
     write(Path("noises/hiss.wav"), rng.normal(0, 0.1, 16000))
     Path("ref.txt").write_text("a one two\nb three\n")
     Path("hyp.txt").write_text("a 12\nb\n")
-    monkeypatch.setattr(execution, "cores", lambda: 1)
+    monkeypatch.setattr("speechleak.corpora.conversations._FEWEST_NON_TARGETS", 2)
+    monkeypatch.setattr("speechleak.corpora.trials.TALK_S", (2, 3))
+    monkeypatch.setattr("speechleak.auditing.planning.extra_trials._SECONDS", 30)
     monkeypatch.setattr(effort, "_CONVNET", dict.fromkeys(effort._CONVNET, 10))
     monkeypatch.setattr("speechleak.attackers.validation._RECORDINGS", 10)
     monkeypatch.setattr("speechleak.attackers.validation._CHAINS", 5)

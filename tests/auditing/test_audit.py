@@ -35,8 +35,8 @@ def test_command_file_and_api_give_identical_results_whatever_the_workers(
         "shred:100",
     ]
     monkeypatch.setenv("SPEECHLEAK_CACHE", str(tmp_path / "cache1"))
-    printed = cli("audit", "--corpus", small_corpus, *flags, "--seed", 7, "--jobs", 2, "--out", "flags")
-    assert "mfcc-dnn (oracle): invalid" in printed
+    cli("audit", "--corpus", small_corpus, *flags, "--seed", 7, "--jobs", 2, "--out", "flags")
+    assert "mfcc-dnn (oracle): invalid" in Path("flags/tables/results.md").read_text(encoding="utf-8")
     monkeypatch.setenv("SPEECHLEAK_CACHE", str(tmp_path / "cache2"))
     speechleak.audit("flags/study.toml", jobs=1, out="api")
     for name in ("results.csv", "guesses.csv", "verdicts.csv", "study.toml"):
@@ -52,7 +52,9 @@ def test_command_file_and_api_give_identical_results_whatever_the_workers(
         "leak",
         "bag_leak",
         "string_top1",
+        "string_top3",
         "string_top10",
+        "bits",
     }
     assert {(row["obfuscation"], row["attacker"]) for row in rows if row["status"] == "invalid"} == {
         ("shred:100", "mfcc-dnn")

@@ -184,7 +184,8 @@ def test_a_sensors_tables_of_exported_conversations_are_audited_as_they_were_mad
         "--out",
         "out",
     )
-    assert f"folder:levels on trials, {PIN}, 1 m, street, 35 dB(A) of traffic noise: leaks" in shown
+    assert f"Verdicts on trials, {PIN}, 1 m, street, 35 dB(A) of traffic noise" in shown
+    assert read_csv("out/verdicts.csv")[-1]["verdict"] == "leaks"
     assert all(len(run.non_targets) == 50 for run in speechleak.read_audit("out").runs.values())
 
 

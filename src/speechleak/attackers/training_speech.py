@@ -56,7 +56,7 @@ def mostly_synthetic(briefing: Briefing) -> bool:
     return synthetic_share(briefing) > _EQUAL_SHARE or all(u.synthetic for u in briefing.train)
 
 
-def converted_voices(briefing: Briefing) -> dict[str, list[Utterance]]:
+def converted_voices(briefing: Briefing, words_drawn: float = math.inf) -> dict[str, list[Utterance]]:
     """Other voices for recordings of rare words or of few speakers, by the digest of each one's audio."""
     real = [utterance for utterance in briefing.train if not utterance.synthetic]
     if len({utterance.speaker for utterance in real}) >= FEW_SPEAKERS:
@@ -65,6 +65,8 @@ def converted_voices(briefing: Briefing) -> dict[str, list[Utterance]]:
     if briefing.channel.recorded_only or not real:
         return {}
     real = real[:: math.ceil(hours_of(real) / _MOST_HOURS)]
-    copies = min(_MOST_COPIES, max(1, int(_CONVERTED_HOURS / hours_of(real))))
+    # About half of the words that are drawn are converted ones, so short training needs few copies.
+    needed = words_drawn / 2 / sum(len(utterance.words) for utterance in briefing.train)
+    copies = max(1, int(min(_MOST_COPIES, _CONVERTED_HOURS / hours_of(real), needed)))
     voices = converted(real, copies)
     return {u.sound.digest: voices[copies * place : copies * (place + 1)] for place, u in enumerate(real)}

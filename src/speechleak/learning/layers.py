@@ -9,6 +9,7 @@ from torch.nn import functional
 from speechleak.learning.analyses import MEL_BANDS
 
 STRIDE = 2
+_ROUND_SIZE = 32  # PyTorch compiles a kernel for each shape, so there should be few.
 
 
 def within(lengths: Tensor, frames: int) -> Tensor:
@@ -27,12 +28,11 @@ class Block(nn.Module):
         self.out = nn.Linear(width, width)
         nn.init.zeros_(self.out.weight)
 
-    def forward(self, frames: Tensor, inside: Tensor | float = 1.0) -> Tensor:
-        # Zeros beyond each sequence make its result independent of the batch around it.
-        now = (self.norm(frames) * inside).to(frames.dtype)
-        around = functional.pad(now, (0, 0, self.dilation, self.dilation))
-        context = torch.cat([around[:, : now.shape[1]], now, around[:, 2 * self.dilation :]], dim=-1)
-        return frames + self.out(functional.silu(self.mix(context)))
+    def forward(self, frames: Tensor, before: Tensor, after: Tensor) -> Tensor:
+        """Of sequences laid end to end. `before` and `after` count the frames of each one's own sequence."""
+        now, reach = self.norm(frames).to(frames.dtype), self.dilation
+        sides = now.roll(reach, 0) * (before >= reach), now.roll(-reach, 0) * (after >= reach)
+        return frames + self.out(functional.silu(self.mix(torch.cat([sides[0], now, sides[1]], dim=-1))))
 
 
 class FrequencyConvolution(nn.Module):
@@ -80,10 +80,19 @@ class Blocks(nn.Module):
 
     def forward(self, frames: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """The vectors, and which of them lie inside their sequence. `lengths` are those of the features."""
-        inside = within(-(-lengths // STRIDE), frames.shape[1])
+        counts = -(-lengths // STRIDE)
+        inside = within(counts, frames.shape[1])
+        # Padding is a quarter of a batch, so only what lies inside is computed.
+        rows, places = inside[..., 0].nonzero().unbind(1)
+        spare = (0, 0, 0, -len(rows) % _ROUND_SIZE)
+        packed, before, after = (
+            functional.pad(each, spare)
+            for each in (frames[rows, places], places[:, None], (counts[rows] - 1 - places)[:, None])
+        )
         for block in self.blocks:
-            frames = block(frames, inside)
-        return self.norm(frames), inside
+            packed = block(packed, before, after)
+        vectors = self.norm(packed[: len(rows)])
+        return vectors.new_zeros(frames.shape).index_put((rows, places), vectors), inside
 
 
 class Trunk(nn.Module):

@@ -1,6 +1,7 @@
 """More voices from few: each recording with another pitch, intonation, vocal tract and pace, by Praat."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, replace
 
@@ -17,10 +18,21 @@ _PITCH_RANGE_HZ, _NEW_PITCH_HZ = (65, 450), (85, 260)
 _FORMANTS_BY_PITCH = 0.2
 _FORMANT_SPREAD, _PACE = 0.05, 0.22
 _MARGIN = RATE_HZ // 20
+_SHARD = 32
 
 
 def converted(utterances: Sequence[Utterance], copies: int) -> list[Utterance]:
     """So many of each, cached. They keep their speakers' names, since they are no new speakers."""
+    starts = range(0, len(utterances), _SHARD)
+    # Each process takes the shards in an order of its own, so that none waits for another to do them all.
+    shards = {
+        start: _converted_shard(utterances[start : start + _SHARD], copies)
+        for start in sorted(starts, key=lambda start: fingerprint(os.getpid(), start))
+    }
+    return [voice for start in starts for voice in shards[start]]
+
+
+def _converted_shard(utterances: Sequence[Utterance], copies: int) -> list[Utterance]:
     key = fingerprint(cache.code_fingerprint("learning"), content_fingerprint(utterances), copies)
     with cache.entry("audio", f"{key}.json") as index:
         pack = index.with_suffix(".f32")

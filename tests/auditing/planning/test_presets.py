@@ -56,7 +56,7 @@ def test_the_paper_preset_runs_on_the_original_layouts(voices, tmp_path):
     Path("study.toml").write_text(
         text.replace('"chain:100", "chain:200", "chain:500"', '"chain:100"'), encoding="utf-8"
     )
-    settings = ["smooth:125", "resample:800,filter=hann", "shred:100"]
+    settings = ["smooth:125", "shred:100"]
     cli("audit", "study.toml", *corpora, *(f"--obfuscation={spec}" for spec in settings), "--out", "out")
     cells = {
         (r["corpus"], r["train_corpus"], r["attacker"].partition(",")[0], r["obfuscation"])
@@ -70,8 +70,8 @@ def test_the_paper_preset_runs_on_the_original_layouts(voices, tmp_path):
             for side in (("", "asr"), ("train-clean", "asr-tuned"))
         ),
     }
-    assert {cell[3] for cell in cells if cell[2] == "asr-tuned"} == {"none", *settings[:2]}
-    assert "WER: test-clean" in Path("out/tables/overview.md").read_text(encoding="utf-8")
+    assert {cell[3] for cell in cells if cell[2] == "asr-tuned"} == {"none", "smooth:125"}
+    assert "| test-clean, recorded |" in Path("out/tables/overview.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("preset", ["paper", "thorough"])

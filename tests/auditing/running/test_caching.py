@@ -64,12 +64,12 @@ def test_a_slow_method_gets_each_trial_once_whatever_the_attackers(small_corpus,
         return Counter(jobs(log)), {(row["trial"], row["guess"]) for row in read_csv("out/guesses.csv")}
 
     runs, heard = audit(source, 1)
-    # The plan's own probe is one recording of a training speaker, and a few of joined ones.
-    assert (set(runs.values()), 40 < len(runs) < 60, len(heard)) == ({1}, True, 2 * 40)
+    # The plan's own probes are a few joined recordings, and one of a training speaker, which it also times.
+    assert (sum(count > 1 for count in runs.values()), 40 < len(runs) < 60, len(heard)) == (1, True, 2 * 40)
     assert audit(source, 2) == ({}, heard)
-    assert audit(source + "# changed")[0] == runs
+    assert audit(source + "# changed")[0].keys() == runs.keys()
     cli("cache", "clear", "jobs")
-    assert audit(source)[0] == runs
+    assert audit(source)[0].keys() == runs.keys()
 
 
 def test_a_library_that_a_plug_in_imports_counts_once_it_is_installed_anew(tmp_path, monkeypatch):

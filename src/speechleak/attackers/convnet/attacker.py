@@ -186,7 +186,7 @@ class ConvNet:
             yield whole._replace(windows=[each.log_probs for each in windows], compact=compact)
 
     def _heard(self, features: Batch) -> list[Posteriors]:
-        with torch.no_grad():
+        with mixed_precision(self.briefing.device), torch.no_grad():
             output = (part.cpu().numpy() for part in self.net(*features.padded()))
         return [
             Posteriors(log_probs[:frames], shares) for log_probs, frames, shares in zip(*output, strict=True)

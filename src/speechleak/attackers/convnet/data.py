@@ -68,7 +68,7 @@ class TrainingData:
     @cached_property
     def _own(self) -> Sampler:
         """Made on demand, since cached weights need no voices converted."""
-        voices = converted_voices(self.briefing) if self._converts else None
+        voices = converted_voices(self.briefing, self._ends[-1] * _WORDS_A_STEP) if self._converts else None
         return Sampler(self.briefing.train, self.briefing.channel, voices)
 
     def form(self, step: int) -> int:
