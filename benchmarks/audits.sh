@@ -63,6 +63,12 @@ case $1 in
     --obfuscation={mute,mute+thirdoctave:1000,resample:1000+thirdoctave:1000,thirdoctave:4000}) ;;
   hearings) flags=(--corpus "$data/arabic-digits" --modality "$pin,hearings=1/2/3/5" --attacker convnet
     --obfuscation={resample:320,thirdoctave:1000}) ;;
+  speakers-* | takes-*) python benchmarks/subsets.py "$data/arabic-digits" "audits/$1.csv" "${1%-*}" "${1#*-}"
+    flags=(--corpus "audits/$1.csv" --modality recorded --attacker convnet --obfuscation resample:800) ;;
+  headline-sensor) flags=(--corpus "$data/arabic-digits" --modality "$pin" --attacker convnet --obfuscation thirdoctave:125) ;;
+  headline-paper) flags=(--corpus "$data/gsc4" --modality "$pin" --attacker={mfcc-dnn,convnet} --obfuscation={smooth:250,resample:320}) ;;
+  headline-none) flags=(--corpus "$data/an4" --train-corpus none --attacker convnet --obfuscation={smooth:125,resample:800}) ;;
+  headline-shred) flags=(--corpus "$data/an4" --attacker unshred+asr --obfuscation shred:100) ;;
   review) flags=(--corpus "$data/gsc4" --modality={recorded,$pin,$pin\,gap=room} "${recognisers[@]}" "${shred[@]}") ;;
   *) echo "Unknown audit: $1" >&2; exit 2 ;;
 esac

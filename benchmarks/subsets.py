@@ -1,6 +1,7 @@
 """A manifest of a part of a corpus.
 
 python benchmarks/subsets.py CORPUS MANIFEST speakers N   keeps N training speakers
+python benchmarks/subsets.py CORPUS MANIFEST takes N      keeps N recordings of each word by each of them
 python benchmarks/subsets.py CORPUS MANIFEST clips N      trains on N clips, and tests on nearly all others
 python benchmarks/subsets.py CORPUS MANIFEST strings N    tests no digits but strings of N
 """
@@ -30,6 +31,9 @@ def main(source, manifest, unit, count):
         split = said[0].split
         if unit == "strings":
             said = [u for u in said if split != "test" or digits(u.text) in (0, int(count))]
+        elif unit == "takes":
+            takes = ([u for u in said if u.text == text] for text in dict.fromkeys(u.text for u in said))
+            said = [u for each in takes for u in each[: int(count)]] if split == "train" else said
         elif split == "train" and left > 0:
             left -= 1 if unit == "speakers" else len(said)
         elif unit == "speakers":
