@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import jiwer
@@ -62,20 +63,16 @@ def bare_audit(data):
 
 
 def standard_effort(data):
-    specs = ("smooth:250", "resample:800")
-    for corpus in ("gsc4", "arabic-digits"):
-        ours, theirs = (audit(*convnet(data / corpus, *specs), commit=each) for each in (None, FIRST_RELEASE))
-        errors = [
-            [round(side[1][spec, "recorded", "convnet"], 1) for spec in specs] for side in (ours, theirs)
-        ]
-        yield Race(
-            f"two settings on {corpus}",
-            FIRST_RELEASE,
-            5,
-            ours[0],
-            theirs[0],
-            "DRER {} against {}".format(*errors),
-        )
+    """Ours is the least effort that does as well as the first release's standard effort."""
+    for corpus, spec in product(("gsc4", "arabic-digits"), ("smooth:250", "resample:800")):
+        flags, cell = convnet(data / corpus, spec), (spec, "recorded", "convnet")
+        theirs_s, theirs = audit(*flags, commit=FIRST_RELEASE)
+        for effort in ("quick", "standard"):
+            ours_s, ours = audit(*flags, f"--effort={effort}")
+            if ours[cell] <= theirs[cell]:
+                break
+        remark = f"{effort} effort, DRER {ours[cell]:.1f} against {theirs[cell]:.1f}"
+        yield Race(f"{spec} on {corpus}", FIRST_RELEASE, 5, ours_s, theirs_s, remark)
 
 
 def sweep(data):

@@ -16,7 +16,6 @@ MODULES = {
         "dnn_arm",
         "start_up",
         "repeating",
-        "learning_curve",
         "tuning",
         "scale",
         "long_recording",

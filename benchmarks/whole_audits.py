@@ -65,17 +65,6 @@ def repeating(data):
         yield f"| {name} | {first_s:.1f} s | {memory:.0f} MB | {again_s:.2f} s | {first_s / again_s:.1f} × |"
 
 
-def learning_curve(data):
-    flags = [f"--corpus={data}/gsc4", "--modality=recorded", "--obfuscation=smooth:250"]
-    with tempfile.TemporaryDirectory() as folder:
-        speechleak(folder, "corpus", "info", data / "gsc4")
-        for steps in (30, 100, 300, 1000):
-            attacker = f"convnet,steps={steps}"
-            seconds, _ = speechleak(folder, "audit", *flags, f"--out={steps}", f"--attacker={attacker}")
-            drer = drers(f"{folder}/{steps}")["smooth:250", "recorded", attacker]
-            yield f"| {steps} | {seconds:.0f} s | {drer:.1f} |"
-
-
 def tuning(data):
     corpora = [f"--corpus={data}/an4", f"--train-corpus={data}/librispeech/train-clean-5"]
     flags = [*corpora, "--attacker=asr-tuned", "--effort=quick", "--device=cpu"]
