@@ -10,9 +10,7 @@ from torch import Tensor, nn
 from speechleak.learning.accelerators import fast_dtype
 
 _MOMENTUM = 0.9
-# Each step's polynomial is the best for what the one before leaves. Three bring singular
-# values from 0.01 to 1 within 40 % of 1, which is all that Muon needs.
-_NEWTON_SCHULZ = ((7.419, -20.307, 14.312), (3.934, -3.209, 0.681), (2.834, -2.046, 0.433))
+_NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 
 
 class Muon(torch.optim.Optimizer):
@@ -41,12 +39,10 @@ class Muon(torch.optim.Optimizer):
 def _orthogonalise(matrices: Tensor) -> Tensor:
     if matrices.shape[1] > matrices.shape[2]:
         return _orthogonalise(matrices.mT).mT
+    a, b, c = _NEWTON_SCHULZ
     x = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(fast_dtype(matrices.device.type))
-    for step, (a, b, c) in enumerate(_NEWTON_SCHULZ):
+    for _ in range(4):
         gram = x @ x.mT
-        if not step:  # This bounds the largest singular value more tightly, so the small ones start higher.
-            size = gram.norm(dim=(1, 2), keepdim=True) + 1e-12
-            x, gram = x * size.rsqrt(), gram / size
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x
 
