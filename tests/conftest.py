@@ -111,6 +111,15 @@ def standard_effort(tmp_path, monkeypatch, empty_cache, _in_scratch_folder):
 
 
 @pytest.fixture
+def small_samples(monkeypatch):
+    """Beside a test's few training steps, an attacker's checks on itself would take most of the time."""
+    monkeypatch.setattr("speechleak.attackers.validation._RECORDINGS", 48)
+    monkeypatch.setattr("speechleak.attackers.validation._CHAINS", 12)
+    monkeypatch.setattr("speechleak.attackers.training_speech._MOST_COPIES", 1)
+    monkeypatch.setattr("speechleak.auditing.planning.extra_trials._SECONDS", 100)
+
+
+@pytest.fixture
 def own_corpus(small_corpus, tmp_path):
     return Path(shutil.copytree(small_corpus, tmp_path / "own"))
 

@@ -116,7 +116,9 @@ class Snoop(Deaf):
 
 class Scored(Deaf):
     def __init__(self, briefing, first=-0.123456789, second=-np.inf):
-        self.ranked = list(map(speechleak.Candidate, briefing.vocabulary.words, (first, second)))
+        self.ranked = list(
+            map(speechleak.Candidate, briefing.vocabulary.words, (first, second), strict=False)
+        )
 
     def guess(self, intercepts):
         return [self.ranked] * len(intercepts)

@@ -20,7 +20,7 @@ PAGES = sorted((ROOT / "docs").glob("*.md"))
 
 
 @pytest.fixture
-def readers_folder(small_corpus, speech, empty_cache, monkeypatch):
+def readers_folder(small_corpus, speech, empty_cache, small_samples, monkeypatch):
     for path in small_corpus.glob("*/v[01]*.wav"):
         Path("my-corpus", path.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copy(path, Path("my-corpus", path.parent.name))
@@ -40,7 +40,7 @@ def readers_folder(small_corpus, speech, empty_cache, monkeypatch):
     monkeypatch.setattr("speechleak.corpora.conversations._FEWEST_NON_TARGETS", 2)
     monkeypatch.setattr("speechleak.corpora.trials.TALK_S", (2, 3))
     monkeypatch.setattr("speechleak.auditing.planning.extra_trials._SECONDS", 30)
-    monkeypatch.setattr(effort, "_CONVNET", dict.fromkeys(effort._CONVNET, 10))
+    monkeypatch.setattr(effort, "_CONVNET", dict.fromkeys(effort._CONVNET, 3))
     monkeypatch.setattr("speechleak.attackers.validation._RECORDINGS", 10)
     monkeypatch.setattr("speechleak.attackers.validation._CHAINS", 5)
     monkeypatch.setattr("speechleak.learning.blindness.check._PROBES", 6)

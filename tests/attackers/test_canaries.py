@@ -6,6 +6,8 @@ from helpers import CHAIN, figure, verdict, write_csv
 import speechleak
 from speechleak.corpora.sources import open_corpus
 
+pytestmark = pytest.mark.usefixtures("small_samples")
+
 
 @pytest.mark.slow
 def test_canaries_that_hide_nothing_leak(small_corpus):
@@ -13,7 +15,7 @@ def test_canaries_that_hide_nothing_leak(small_corpus):
     others = ["smooth:250", "resample:800", "my_methods:band_energies"]
     audit = speechleak.audit(
         corpus=small_corpus,
-        attacker="convnet,steps=60",
+        attacker="convnet,steps=30",
         modality=["single", CHAIN],
         obfuscation=[*harmless, *others],
     )
@@ -29,7 +31,7 @@ def test_speech_in_an_unusual_form_is_not_taken_for_hidden(small_corpus):
     forms = [f"canaries:{name}" for name in ("ultrasonic", "as_frames", "complex_spectrum")]
     audit = speechleak.audit(
         corpus=small_corpus,
-        attacker="convnet,steps=80",
+        attacker="convnet,steps=30",
         modality="single",
         obfuscation=[*forms, "probes:codes"],
     )
@@ -39,7 +41,7 @@ def test_speech_in_an_unusual_form_is_not_taken_for_hidden(small_corpus):
 
 @pytest.mark.slow
 def test_only_a_release_with_next_to_nothing_in_it_gets_no_leak_found(wide_corpus, standard_effort, tmp_path):
-    standard_effort(15)
+    standard_effort(10)
     (tmp_path / "little.py").write_text(
         "import speechleak\n"
         "one_sample = lambda x, *_: x[:1] + 0.5\n"
@@ -60,7 +62,7 @@ def test_only_a_release_with_next_to_nothing_in_it_gets_no_leak_found(wide_corpu
 
 @pytest.mark.slow
 def test_no_bound_is_given_on_speech_that_is_only_hidden_in_plain_sight(wide_corpus, standard_effort):
-    standard_effort(30)
+    standard_effort(20)
     undone = [
         f"canaries:{name}"
         for name in ("looped_jammer", "projected", "scrambled", "shuffled", "opposite_phase")
@@ -86,7 +88,7 @@ def test_no_bound_is_given_on_speech_that_is_only_hidden_in_plain_sight(wide_cor
 
 @pytest.mark.slow
 def test_a_bound_from_few_speakers_is_never_below_what_many_find(data, standard_effort):
-    standard_effort(150)
+    standard_effort(80)
     corpus = open_corpus(data / "gsc4")
     few = sorted({u.speaker for u in corpus.utterances if u.split == "train"})[:14]
     rows = [

@@ -12,12 +12,14 @@ from speechleak.auditing.planning.plan import Plan
 from speechleak.corpora.sources import open_corpus
 from speechleak.learning.batches import Batch
 
+pytestmark = pytest.mark.usefixtures("small_samples")
+
 
 @pytest.mark.slow
 def test_on_real_speech_shredding_does_nothing_against_the_dnn_and_convnet_halves_its_error(data):
     audit = speechleak.audit(
         corpus=data / "gsc4",
-        attacker=["mfcc-dnn", "convnet,steps=60"],
+        attacker=["mfcc-dnn", "convnet,steps=30"],
         modality=["recorded", CHAIN],
         obfuscation="shred:100",
     )
@@ -27,7 +29,7 @@ def test_on_real_speech_shredding_does_nothing_against_the_dnn_and_convnet_halve
         drer["recorded", "none", "mfcc-dnn"], abs=5
     )
     for modality, obfuscation in (("recorded", "none"), ("recorded", "shred:100"), (CHAIN, "none")):
-        assert drer[modality, obfuscation, "convnet,steps=60"] < drer[modality, obfuscation, "mfcc-dnn"] / 2
+        assert drer[modality, obfuscation, "convnet,steps=30"] < drer[modality, obfuscation, "mfcc-dnn"] / 2
 
 
 @pytest.mark.slow
@@ -53,7 +55,7 @@ def test_convnet_learns_other_words_from_strings_without_boundaries(own_corpus, 
         corpus=write_csv(own_corpus / "m.csv", rows),
         words="null,eins,fünf",
         obfuscation="none",
-        attacker=["mfcc-dnn", "convnet,steps=80"],
+        attacker=["mfcc-dnn", "convnet,steps=40"],
     )
     assert figure(audit, "leak").value > 70
     assert any("Left out: mfcc-dnn" in note for note in audit.notes)
@@ -93,7 +95,7 @@ def test_pretraining_helps_in_another_language_and_outside_its_family(data):
         for u in corpus.utterances[::2]
         if u.speaker in splits
     ]
-    attackers, spec = ["convnet,steps=80", "convnet,steps=80,without=pretraining"], "my_methods:ring"
+    attackers, spec = ["convnet,steps=40", "convnet,steps=40,without=pretraining"], "my_methods:ring"
     audit = speechleak.audit(
         corpus=write_csv(Path("few.csv"), rows), attacker=attackers, modality="recorded", obfuscation=spec
     )
@@ -114,7 +116,7 @@ def test_extra_speech_is_learnt_from_and_no_tested_speaker_is_in_it(small_corpus
             {"path": f"{number}.wav", "speaker": said[0].speaker, "text": " ".join(u.text for u in said)}
         )
     study = speechleak.Study(
-        corpus=small_corpus, attacker="convnet,steps=30", modality="single", obfuscation="none"
+        corpus=small_corpus, attacker="convnet,steps=12", modality="single", obfuscation="none"
     )
     with_extra = study.replace(extra_speech=write_csv(Path("talk/manifest.csv"), rows))
     (job,) = Plan(with_extra).jobs

@@ -8,6 +8,8 @@ import speechleak
 from speechleak.attackers.fusion import fit_weights, fuse
 from speechleak.attackers.word_search import likeliest_choices
 
+pytestmark = pytest.mark.usefixtures("small_samples")
+
 WORDS = tuple("abcdefghij")
 
 

@@ -9,6 +9,8 @@ from speechleak.attackers.word_search import likeliest_choices
 from speechleak.corpora.trials import Chain, make_trials
 from speechleak.metrics.vocabulary import Vocabulary
 
+pytestmark = pytest.mark.usefixtures("small_samples")
+
 DIGITS = Vocabulary()
 
 

@@ -9,6 +9,8 @@ import speechleak
 from speechleak.attackers.convnet.stopping import Leaks, gains_no_more, round_ends
 from speechleak.attackers.effort import STOPPED_EARLY
 
+pytestmark = pytest.mark.usefixtures("small_samples")
+
 
 def leaks(most):
     return st.builds(Leaks, st.floats(-20, most), st.floats(-20, most))

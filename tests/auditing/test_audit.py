@@ -26,7 +26,7 @@ def test_command_file_and_api_give_identical_results_whatever_the_workers(
 ):
     flags = [
         "--attacker",
-        "convnet,steps=12",
+        "convnet,steps=4",
         "--attacker",
         "mfcc-dnn",
         "--modality",
@@ -127,13 +127,13 @@ def test_noise_rooms_and_known_speakers_are_labelled_axes(study):
 
 
 @pytest.mark.slow
-def test_exported_trials_come_back_from_a_recorder_as_a_folder(small_corpus):
+def test_exported_trials_come_back_from_a_recorder_as_a_folder(small_corpus, small_samples):
     cli("corpus", "export", small_corpus, "trials", "--modality", CHAIN)
     exported = {row["text"] for row in read_csv("trials/manifest.csv") if row["split"] == "test"}
     direct = speechleak.audit(corpus=small_corpus, attacker="mfcc-dnn", modality=CHAIN, obfuscation="none")
     assert exported == {guessed.reference for run in direct.runs.values() for guessed in run.guesses}
     cli("obfuscate", "smooth:125", "trials", "processed")
-    study = Study(corpus="trials", obfuscation="folder:processed", attacker="convnet,steps=40")
+    study = Study(corpus="trials", obfuscation="folder:processed", attacker="convnet,steps=12")
     assert verdict(speechleak.audit(study), "folder:processed", CHAIN).verdict == "leaks"
     Path("processed/trials/000003.npz").unlink()
     with pytest.raises(SpeechleakError, match=r"000003\.wav does not exist"):

@@ -10,10 +10,13 @@ from helpers import CHAIN, ROOT, cli, figure, manifest_rows, read_csv, verdict, 
 import speechleak
 from speechleak import SpeechleakError, Study
 from speechleak.attackers.asr.pretrained import densest_string
+from speechleak.auditing.export import export
 from speechleak.auditing.planning.plan import Plan
 from speechleak.auditing.planning.trial_sets import synthetic_talk
 from speechleak.auditing.results.records import Run, TrialResult
 from speechleak.metrics.vocabulary import Vocabulary
+
+pytestmark = pytest.mark.usefixtures("small_samples")
 
 PIN = "conversation,length=4"
 CLEAN = {"attacker": "convnet,steps=20,without=conversion", "obfuscation": "none"}
@@ -154,38 +157,21 @@ def test_sensitive_words_are_found_in_a_recordings_own_sentences(voices, tmp_pat
 
 
 @pytest.mark.slow
-def test_a_sensors_tables_of_exported_conversations_are_audited_as_they_were_made(own_corpus):
+def test_a_sensors_tables_of_exported_conversations_are_audited_as_they_were_made(own_corpus, monkeypatch):
+    monkeypatch.setattr("speechleak.corpora.trials.TALK_S", (2, 3))
     for path in own_corpus.glob("*/v[2-5]*.wav"):
         path.unlink()
     rows = [
         row | {"split": "test" if row["speaker"] < "v06" else "train"} for row in manifest_rows(own_corpus)
     ]
-    cli(
-        "corpus",
-        "export",
-        write_csv(own_corpus / "m.csv", rows),
-        "trials",
-        "--modality",
-        PIN,
-        "--distance",
-        1,
-        "--ambient",
-        35,
-    )
+    study = Study(corpus=write_csv(own_corpus / "m.csv", rows), modality=PIN, distance=1, ambient=35)
+    export(study, Path("trials"))
     subprocess.run([sys.executable, ROOT / "examples/sensor.py", "trials", "levels"], check=True)
-    shown = cli(
-        "audit",
-        "--corpus",
-        "trials",
-        "--obfuscation",
-        "folder:levels",
-        "--attacker",
-        "convnet,steps=12",
-        "--out",
-        "out",
+    audit = speechleak.audit(
+        corpus="trials", obfuscation="folder:levels", attacker="convnet,steps=12", out="out"
     )
-    assert f"Verdicts on trials, {PIN}, 1 m, street, 35 dB(A) of traffic noise" in shown
-    assert read_csv("out/verdicts.csv")[-1]["verdict"] == "leaks"
+    found = verdict(audit, "folder:levels", PIN)
+    assert (found.verdict, found.condition) == ("leaks", "1 m, street, 35 dB(A) of traffic noise")
     assert all(len(run.non_targets) == 50 for run in speechleak.read_audit("out").runs.values())
 
 

@@ -54,7 +54,6 @@ def server(tmp_path, empty_cache, monkeypatch):
         return requests
 
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.delattr(tarfile.TarFile, "extractall")  # Before Python 3.11.4 it cannot be made safe.
     with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as http:
         threading.Thread(target=http.serve_forever, args=(0.02,), daemon=True).start()
         yield serve

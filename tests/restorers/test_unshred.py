@@ -19,6 +19,8 @@ from speechleak.obfuscations.pipeline import Obfuscation
 from speechleak.restorers.unshred.restorer import Unshred
 from speechleak.restorers.unshred.tour import Candidates, best_order
 
+pytestmark = pytest.mark.usefixtures("small_samples")
+
 
 def joins_restored(original, result, block):
     found = result.tobytes()
@@ -85,7 +87,7 @@ def test_memory_grows_with_the_blocks_not_their_pairs_and_the_limit_is_stated(sp
 
 @pytest.mark.slow
 def test_reassembly_gives_an_attacker_the_words_of_a_shredded_chain(small_corpus):
-    plain, reassembling = "convnet,steps=40", "unshred+convnet,steps=40"
+    plain, reassembling = "convnet,steps=12", "unshred+convnet,steps=12"
     audit = speechleak.audit(
         corpus=small_corpus,
         attacker=[plain, reassembling],

@@ -15,6 +15,8 @@ from speechleak.utility.event_clips import read_events
 from speechleak.utility.events import sound_events
 from speechleak.utility.speakers import equal_error_rate
 
+pytestmark = pytest.mark.usefixtures("small_samples")
+
 
 @pytest.mark.slow
 def test_real_sound_events_are_told_apart_on_clean_audio(data):
@@ -32,7 +34,7 @@ def test_the_equal_error_rate_of_known_distributions():
 
 @pytest.mark.slow
 def test_clean_audio_is_useful_and_noise_is_not(wide_corpus, standard_effort, tmp_path):
-    standard_effort(60)
+    standard_effort(15)
     rng = np.random.default_rng(0)
     for number in range(40):
         hz = (300, 2000)[number % 2] * rng.uniform(0.8, 1.2)

@@ -55,8 +55,8 @@ def guess_together(
     score([[string for listed in search.listed for string in listed] for search in searches])
     for _ in range(_ROUNDS):
         centres = [search.ranked()[0][0] for search in searches]
-        score(list(map(_Search.neighbours, searches, centres)))
-        score(list(map(_Search.combinations, searches, centres)))
+        score(list(map(_Search.neighbours, searches, centres, strict=True)))
+        score(list(map(_Search.combinations, searches, centres, strict=True)))
     return [[Candidate(" ".join(string), total) for string, total in search.ranked()] for search in searches]
 
 

@@ -59,7 +59,7 @@ class Kind:
         """It starts from the weights that ship, which have heard some real speakers."""
         return False
 
-    def in_language(self, language: str) -> "Kind":
+    def in_language(self, language: str) -> Kind:
         return self
 
     @property
@@ -229,7 +229,7 @@ class AttackerSpec:
     restorer: type[NamedRestorer] | None = None
 
     @classmethod
-    def parse(cls, spec: str) -> "AttackerSpec":
+    def parse(cls, spec: str) -> AttackerSpec:
         """Runs no user's code."""
         prefix, plus, rest = spec.partition("+")
         restorer = RESTORERS.get(prefix.strip().lower()) if plus else None

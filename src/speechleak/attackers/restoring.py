@@ -114,4 +114,4 @@ def with_other_orders(ranked: list[Candidate]) -> list[Candidate]:
         scores.append(
             float(np.logaddexp(-np.inf if score is None else score, best + math.log(_DOUBT * share)))
         )
-    return list(map(Candidate, texts, accumulate(scores, min)))
+    return list(map(Candidate, texts, accumulate(scores, min), strict=True))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from speechleak.base.seeds import rng_for
 from speechleak.corpora.corpus import hours_of
 from speechleak.learning.sampling import AS_RECORDED, Sampler
 from speechleak.metrics.vocabulary import Words
-
-Model = TypeVar("Model")
 
 _RECORDINGS, _CHAINS, _CHAIN_WORDS, _HOURS = 160, 60, 4, 0.3
 _SIGNIFICANT = 2.5
@@ -63,7 +61,7 @@ def validation_score(examples: Sequence[Labelled], scorer: Scorer) -> float:
     return float(gains.sum() / np.sqrt(len(gains) * gains.var() + 1e-6))
 
 
-def train_with_retry(briefing: Briefing, attempt: Callable[[bool], tuple[Model, float]]) -> Model:
+def train_with_retry[Model](briefing: Briefing, attempt: Callable[[bool], tuple[Model, float]]) -> Model:
     """`attempt(fallback)` gives a model and its validation score. The fallback is a more cautious recipe."""
     model, score = attempt(False)
     if not briefing.validation:

@@ -40,7 +40,7 @@ def decode(path: Path, wav_end: int | None) -> Iterator[Waveform]:
         raise BadAudioError(path, f"is damaged, truncated or not audio ({error.strerror})") from error
 
 
-def _track(path: Path, container: Any) -> "av.AudioStream":
+def _track(path: Path, container: Any) -> av.AudioStream:
     tracks = [stream for stream in container.streams.audio if stream.codec_context]
     if len(tracks) != 1:
         raise BadAudioError(
@@ -86,8 +86,8 @@ def _decoded(path: Path, container: Any, checks_length: bool) -> Iterator[Wavefo
 
 
 def _frames(
-    path: Path, container: Any, track: "av.AudioStream", checks_length: bool
-) -> Iterator["av.AudioFrame"]:
+    path: Path, container: Any, track: av.AudioStream, checks_length: bool
+) -> Iterator[av.AudioFrame]:
     import av
 
     for packet in container.demux(track):
@@ -129,7 +129,7 @@ def _as_floats(frames: list[Any]) -> Array:
     return samples
 
 
-def _ends_early(path: Path, container: Any, track: "av.AudioStream", seconds: float) -> bool:
+def _ends_early(path: Path, container: Any, track: av.AudioStream, seconds: float) -> bool:
     """Decoders give what there is of a cut file, without a word."""
     name, codec = container.format.name, track.codec_context
     if name == "ogg" and not _has_last_ogg_page(path):

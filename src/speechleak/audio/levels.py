@@ -50,7 +50,7 @@ def as_samples(given: Any, rate_hz: float) -> Array:
     """Audio from a user's program, checked. Integers without a PCM width, as in a list, are 16-bit."""
     try:
         audio = as_array(given)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         audio = np.zeros(0)
     if (
         audio.dtype.kind not in "if"

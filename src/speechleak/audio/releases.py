@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,7 +67,6 @@ class Spectrogram(Features):
 
 
 Release = Waveform | Features
-AnyRelease = TypeVar("AnyRelease", bound=Release)
 
 
 def mixing_weights(samples: Array) -> Array:
@@ -80,7 +79,7 @@ def mono(samples: Array) -> Array:
     return samples if samples.ndim == 1 else samples @ mixing_weights(samples)
 
 
-def mixed_down(release: AnyRelease) -> AnyRelease:
+def mixed_down[AnyRelease: Release](release: AnyRelease) -> AnyRelease:
     return with_values(release, mono(release.samples)) if isinstance(release, Waveform) else release
 
 
@@ -105,11 +104,11 @@ def values(release: Release) -> Array:
     return release.samples if isinstance(release, Waveform) else release.frames
 
 
-def with_values(release: AnyRelease, new: Array) -> AnyRelease:
+def with_values[AnyRelease: Release](release: AnyRelease, new: Array) -> AnyRelease:
     name = "samples" if isinstance(release, Waveform) else "frames"
     return replace(release, **{name: new})  # type: ignore[arg-type]
 
 
-def join(pieces: Iterable[AnyRelease]) -> AnyRelease:
+def join[AnyRelease: Release](pieces: Iterable[AnyRelease]) -> AnyRelease:
     first, *rest = pieces
     return with_values(first, np.concatenate([values(piece) for piece in (first, *rest)])) if rest else first

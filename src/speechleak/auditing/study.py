@@ -277,15 +277,15 @@ class Study(_Settings):
         own_attackers = [entry.name for entry in self.attacker or () if entry.spec.kind.runs_code]
         return [spec for spec in self.shown if Obfuscation.parse(spec).runs_code] + own_attackers
 
-    def replace(self, **changes: Any) -> "Study":
+    def replace(self, **changes: Any) -> Study:
         return Study(**self.model_dump(exclude_unset=True) | _known_keys(changes, Study))
 
     @classmethod
-    def preset(cls, name: str) -> "Study":
+    def preset(cls, name: str) -> Study:
         return cls.read(preset_file(name))
 
     @classmethod
-    def read(cls, path: Path | str, *, allow_code: bool = False) -> "Study":
+    def read(cls, path: Path | str, *, allow_code: bool = False) -> Study:
         """From a TOML file. Paths in it start at its folder."""
         path = Path(path)
         refuse_recording(path)
@@ -308,7 +308,7 @@ class Study(_Settings):
             raise SpeechleakError(f"{path} would run code: {some(code)}. If you trust it, add --allow-code.")
         return study.replace(out=path.parent / study.out.expanduser()) if study.out else study
 
-    def anchored(self, folder: Path) -> "Study":
+    def anchored(self, folder: Path) -> Study:
         """With absolute paths for whatever exists relative to the folder."""
 
         def anchor(source: str) -> str:

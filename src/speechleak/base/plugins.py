@@ -29,7 +29,7 @@ class Plugin:
     folder: Path
 
     @classmethod
-    def parse(cls, spec: str) -> "Plugin | None":
+    def parse(cls, spec: str) -> Plugin | None:
         match = _REFERENCE.fullmatch(spec)
         if not match:
             return None
@@ -71,7 +71,7 @@ class Plugin:
 def _literal(text: str) -> object:
     try:
         return ast.literal_eval(text.capitalize() if text in {"true", "false"} else text)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return text
 
 

@@ -4,11 +4,9 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import MISSING, fields
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from speechleak.base.errors import SpeechleakError, unknown
-
-Settings = TypeVar("Settings")
 
 # A field's name ends in its unit, and a value may be typed in any unit of that kind.
 _UNITS = {"ms": {"": 1, "ms": 1, "s": 1000}, "hz": {"": 1, "hz": 1, "khz": 1000}, "db": {"": 1, "db": 1}}
@@ -47,7 +45,7 @@ def quantity(text: str, unit: str = "") -> float:
     return round(float(match[1]) * factors[match[2]], 9)
 
 
-def build(kind: type[Settings], items: Iterable[str]) -> Settings:
+def build[Settings](kind: type[Settings], items: Iterable[str]) -> Settings:
     """Fill a dataclass from a spec's items. The unnamed value goes to the first field."""
     by_option = {_option_name(field.name): field for field in fields(kind)}  # type: ignore[arg-type]
     types = get_type_hints(kind)

@@ -30,7 +30,7 @@ class Sounds:
     name: str
 
     @classmethod
-    def read(cls, folder: Path) -> "Sounds":
+    def read(cls, folder: Path) -> Sounds:
         paths = [folder] if folder.is_file() else recordings_in(folder)
         if not paths:
             raise SpeechleakError(f"There are no recordings in {folder}.")

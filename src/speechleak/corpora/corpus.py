@@ -136,7 +136,7 @@ class Corpus:
             raise SpeechleakError(f"Nobody in {self.name} says any of: {', '.join(wanted.words)}.")
         return replace(wanted, words=found)
 
-    def saying(self, vocabulary: Vocabulary) -> "Corpus":
+    def saying(self, vocabulary: Vocabulary) -> Corpus:
         """Only the utterances with a sensitive word, each with its `words`."""
         pairs = zip(self.utterances, self.spelled(vocabulary), strict=True)
         return replace(

@@ -80,7 +80,8 @@ def fetch(name: str) -> Path:
 
             transfer(name, download.url, download.sha256, archive)
         try:
-            _unpack(archive, scratch)
+            with tarfile.open(archive) as packed:
+                packed.extractall(scratch, filter="data")
             scratch.rename(folder)
         except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
             shutil.rmtree(scratch, ignore_errors=True)
@@ -105,21 +106,3 @@ def _check_space(name: str, archive: Path) -> None:
             f"{name} needs about {needed / 1e9:.1f} GB to download and unpack, but {archive.parent} has "
             f"{free / 1e9:.1f} GB free. Make room, or set SPEECHLEAK_CACHE to a folder on another disk."
         )
-
-
-def _unpack(archive: Path, folder: Path) -> None:
-    """Writes plain files only, so no link, owner or permission of the archive's takes effect.
-
-    `extractall(filter=)` would do as much, but Python 3.11.0 to 3.11.3 lack it.
-    """
-    with tarfile.open(archive) as packed:
-        for member in packed:
-            target = (folder / member.name).resolve()
-            if not target.is_relative_to(folder.resolve()):
-                raise tarfile.TarError(f"'{member.name}' lies outside the archive's folder")
-            if member.isfile() and (content := packed.extractfile(member)):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with content, target.open("wb") as file:
-                    shutil.copyfileobj(content, file)
-            elif not member.isdir():
-                raise tarfile.TarError(f"'{member.name}' is a link or a special file")

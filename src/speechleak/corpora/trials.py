@@ -128,7 +128,7 @@ class Trial:
     """The parts of each further hearing."""
 
     @property
-    def hearings(self) -> list["Trial"]:
+    def hearings(self) -> list[Trial]:
         again = (
             replace(self, parts=parts, seed=seed_for(self.seed, "hearing", number), repetitions=())
             for number, parts in enumerate(self.repetitions)

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from speechleak.audio import spectra
-from speechleak.audio.releases import AnyRelease, Array
+from speechleak.audio.releases import Array, Release
 
 _SECONDS_AT_ONCE = 240
 
@@ -25,7 +25,7 @@ class Batch:
     """On the host, so that nothing waits for the device to tell them."""
 
     @classmethod
-    def of(cls, rows: Sequence[Array], device: str) -> "Batch":
+    def of(cls, rows: Sequence[Array], device: str) -> Batch:
         lengths = np.array([len(row) for row in rows])
         values = np.zeros((len(rows), lengths.max(), *rows[0].shape[1:]), np.float32)
         for target, row in zip(values, rows, strict=True):
@@ -33,7 +33,7 @@ class Batch:
         return cls(torch.from_numpy(values).to(device), lengths)
 
     @classmethod
-    def stacked(cls, rows: list[Tensor]) -> "Batch":
+    def stacked(cls, rows: list[Tensor]) -> Batch:
         """Of rows that have one length."""
         return cls(torch.stack(rows), np.array(list(map(len, rows))))
 
@@ -42,7 +42,7 @@ class Batch:
         shape = array.shape + (1,) * (self.values.ndim - array.ndim)
         return torch.from_numpy(array.astype(np.float32).reshape(shape)).to(self.values.device)
 
-    def holding(self, values: Tensor) -> "Batch":
+    def holding(self, values: Tensor) -> Batch:
         return Batch(values, self.lengths)
 
     @cached_property
@@ -62,7 +62,7 @@ class Batch:
         widths = [0, 0] * (self.values.ndim - 2) + [0, _round_size(longest + 3) - self.values.shape[1]]
         return functional.pad(self.zeroed, widths), torch.from_numpy(self.lengths).to(self.values.device)
 
-    def power(self, size: int, hop: float, fft: int) -> "Batch":
+    def power(self, size: int, hop: float, fft: int) -> Batch:
         """From samples: Hann windows centred on 0, hop, 2·hop, …, each row at a gain of its own."""
         lengths = np.ceil((self.lengths + 1) / hop).astype(int)
         starts = (np.arange(_round_size(lengths.max())) * hop).astype(int)
@@ -73,16 +73,16 @@ class Batch:
         squares = torch.view_as_real(torch.fft.rfft(frames * _hann(size, loud.device), fft)).square_()
         return Batch(squares[..., 0] + squares[..., 1], lengths)
 
-    def mel(self, bands: int) -> "Batch":
+    def mel(self, bands: int) -> Batch:
         """From power in FFT bins."""
         return self.holding(self.values @ _mel_filters(bands, self.values.shape[-1], self.values.device))
 
-    def levels(self, range_db: float) -> "Batch":
+    def levels(self, range_db: float) -> Batch:
         """From power: decibels above a floor that lies `range_db` below each row's, and layer's, peak."""
         peak = self.zeroed.amax(dim=(1, -1), keepdim=True).clamp(min=1e-30)
         return self.holding(spectra.above_floor(self.zeroed / peak, range_db, Tensor.log10_))
 
-    def retimed(self, steps: Array, lengths: Array, first: Array | float = 0) -> "Batch":
+    def retimed(self, steps: Array, lengths: Array, first: Array | float = 0) -> Batch:
         """Each row interpolated at the frames `first`, `first + step`, …"""
         positions = np.arange(lengths.max()) * steps[:, None] + np.reshape(first, (-1, 1))
         within_row, share = spectra.neighbours(positions, self.lengths[:, None] - 1)
@@ -92,7 +92,7 @@ class Batch:
         return Batch(before.lerp(after, self.tensor(share)), lengths)
 
 
-def in_batches(releases: Sequence[AnyRelease]) -> Iterator[list[AnyRelease]]:
+def in_batches[AnyRelease: Release](releases: Sequence[AnyRelease]) -> Iterator[list[AnyRelease]]:
     """Runs of one kind that, once padded, take little memory."""
     batch: list[AnyRelease] = []
     longest_s = 0.0

@@ -51,7 +51,7 @@ class FrontEnd:
         seed: int,
         bands: int = MEL_BANDS,
         key: str = "",
-    ) -> "FrontEnd":
+    ) -> FrontEnd:
         """Without validation speakers, views are compared on other excerpts of the training speakers.
 
         The choice is cached under `key`.
@@ -70,7 +70,7 @@ class FrontEnd:
         replay: Replay | None = None,
         bands: int = MEL_BANDS,
         key: str = "",
-    ) -> "FrontEnd":
+    ) -> FrontEnd:
         releases, kind = [pair.release for pair in (*fitted, *validated)], kind_of(fitted[0].release)
         _check_kind(releases, kind)
         # The views that were fitted for the choice are not fitted again for the answer.

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -19,8 +18,6 @@ from speechleak.base import cache
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import rng_for, seed_for
 from speechleak.base.storage import replacing
-
-Batch = TypeVar("Batch")
 
 CHECKPOINT_EVERY_S = 60
 _WARM_UP_SHARE = 0.04
@@ -36,7 +33,7 @@ def rise_and_fall(done: float) -> float:
     return min(done / _WARM_UP_SHARE, 1.5 * (1 - done), 1)
 
 
-def train(
+def train[Batch](
     model: nn.Module,
     make_optimisers: Callable[[], Sequence[torch.optim.Optimizer]],
     draw: Callable[[int, np.random.Generator], Batch],
@@ -107,7 +104,7 @@ def train(
     return losses
 
 
-def _ahead(make: Callable[[int], Batch], steps: range, on_cpu: bool) -> Iterator[Batch]:
+def _ahead[Batch](make: Callable[[int], Batch], steps: range, on_cpu: bool) -> Iterator[Batch]:
     """An accelerator would idle while a batch is made, so there the next ones are made meanwhile."""
     if on_cpu:
         yield from map(make, steps)

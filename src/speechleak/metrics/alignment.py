@@ -38,7 +38,7 @@ class Aligner:
         """
         if max(map(len, chain(references, guesses)), default=0) <= 2 * _PIECE:
             return self._errors(references, guesses)
-        pieces = list(map(_pieces, references, guesses))
+        pieces = list(map(_pieces, references, guesses, strict=True))
         edits, missed = self._errors(*zip(*chain.from_iterable(pieces), strict=True))
         return _summed(pieces, edits), _summed(pieces, missed)
 

@@ -62,7 +62,7 @@ def count(
             "bag_leak": bag_missed(list(map(bag_of, secrets)), first_bags * rounds),
         }
         for tries, listed in within.items():
-            hits = map(operator.contains, listed * rounds, secrets)
+            hits = map(operator.contains, listed * rounds, secrets, strict=True)
             found[f"string_top{tries}"] = said * np.fromiter(hits, int)
         return {name: counts.reshape(rounds, -1) for name, counts in found.items()}
 

@@ -90,7 +90,7 @@ class Evidence(NamedTuple):
     word_prior: Counts
     string_prior: Counts
 
-    def of(self, chosen: Counts | slice) -> "Evidence":
+    def of(self, chosen: Counts | slice) -> Evidence:
         return Evidence(*(table[chosen] for table in self))
 
 

@@ -111,7 +111,7 @@ class Vocabulary:
         entries: Iterable[str] | str | None,
         fuzzy_exceptions: Iterable[str] | None = None,
         language: str = ENGLISH,
-    ) -> "Vocabulary":
+    ) -> Vocabulary:
         """From what a user typed: words, `all`, or nothing for the digits."""
         exceptions = FUZZY_EXCEPTIONS if fuzzy_exceptions is None else split_words(" ".join(fuzzy_exceptions))
         if entries is None and not digits_in(language):

@@ -62,7 +62,7 @@ METHODS: dict[str, type[Method]] = {
     )
 }
 CLEAN = "none"
-_built_in: dict[str, "Obfuscation"] = {}  # By spec. Parsing takes longer than smoothing a short clip.
+_built_in: dict[str, Obfuscation] = {}  # By spec. Parsing takes longer than smoothing a short clip.
 
 
 @dataclass(frozen=True)
@@ -70,13 +70,13 @@ class Obfuscation:
     """Methods applied one after another. With none, it is the clean control."""
 
     methods: tuple[Method, ...] = ()
-    observed: "Obfuscation | None" = field(default=None, compare=False)
+    observed: Obfuscation | None = field(default=None, compare=False)
     """The built-in shuffle that a user's function, program or folder was seen to act like."""
     slow: bool = field(default=False, compare=False)
     """A user's function in it was seen to take as long as a program."""
 
     @classmethod
-    def parse(cls, spec: str) -> "Obfuscation":
+    def parse(cls, spec: str) -> Obfuscation:
         """Runs no user's code."""
         if known := _built_in.get(spec):
             return known
@@ -127,13 +127,13 @@ class Obfuscation:
         return next((method for method in reversed(self.shuffles) if isinstance(method, Shred)), None)
 
     @property
-    def without_shuffle(self) -> "Obfuscation":
+    def without_shuffle(self) -> Obfuscation:
         return Obfuscation(
             tuple(method for method in (self.observed or self).methods if method is not self.shuffle)
         )
 
     @property
-    def without_muting(self) -> "Obfuscation":
+    def without_muting(self) -> Obfuscation:
         """What happens to the speech that a detector misses."""
         return replace(self, methods=tuple(method for method in self.methods if not isinstance(method, Mute)))
 

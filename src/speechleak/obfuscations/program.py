@@ -41,7 +41,7 @@ class Program(Method):
         return f"passes the sound through the program {Path(self.arguments[0]).name}"
 
     @classmethod
-    def parse(cls, spec: str) -> "Program":
+    def parse(cls, spec: str) -> Program:
         timeout, command = _SPEC.fullmatch(spec).groups()  # type: ignore[union-attr]
         if "{in}" not in command or "{out}" not in command:
             raise SpeechleakError("A program needs both {in} and {out} among its arguments.")

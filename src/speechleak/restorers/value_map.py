@@ -19,7 +19,7 @@ class ValueMap:
     scale: float
 
     @classmethod
-    def fit(cls, pairs: Sequence[Pair]) -> "ValueMap | None":
+    def fit(cls, pairs: Sequence[Pair]) -> ValueMap | None:
         if pairs[0].release.rate_hz != RATE_HZ:
             return None
         released = [mono(values(pair.release))[: len(pair.clean)] for pair in pairs]

@@ -20,7 +20,7 @@ class FeatureExtractor:
     seed: int
 
     @classmethod
-    def fit(cls, channel: Channel, sounds: Sequence[Array], seed: int) -> "FeatureExtractor":
+    def fit(cls, channel: Channel, sounds: Sequence[Array], seed: int) -> FeatureExtractor:
         rng = rng_for(seed, "front end")
         order = rng.permutation(len(sounds))
         fitted, validated = (

@@ -15,6 +15,8 @@ from speechleak.attackers.asr import finetuned
 from speechleak.attackers.asr.data import TuningData
 from speechleak.attackers.asr.finetuned import TunedAsr
 
+pytestmark = pytest.mark.usefixtures("small_samples")
+
 
 @pytest.mark.parametrize(
     ("model", "spec", "steps"),

@@ -15,6 +15,8 @@ from speechleak.corpora.sources import BUILT_IN, NO_CORPUS, open_corpus, synthet
 from speechleak.corpora.synthetic import catalogue
 from speechleak.metrics.vocabulary import Vocabulary
 
+pytestmark = pytest.mark.usefixtures("small_samples")
+
 CLEAN = {"attacker": "convnet", "obfuscation": "none", "modality": "recorded"}
 GERMAN = {"zero": "null", "one": "eins", "five": "fünf", "six": "sechs"}
 

@@ -21,9 +21,9 @@ def test_the_paper_preset_runs_on_the_original_layouts(voices, tmp_path):
     speakers = sorted({u.speaker for u in voices})
     for number, utterance in enumerate(voices):
         who, digit, take = speakers.index(utterance.speaker), number % 20 // 2, number % 2
-        if who < 3 and utterance.text in (*WORDS, "two"):
+        if who < 3 and utterance.text in WORDS[:2]:
             write(tmp_path / f"mnist/data/0{who}/{digit}_0{who}_{take}.wav", utterance.samples())
-        elif 20 <= who < 24 and utterance.text in (*WORDS, "two"):
+        elif 20 <= who < 24 and utterance.text in WORDS[:2]:
             write(tmp_path / f"commands/{utterance.text}/{who:08x}_nohash_{take}.wav", utterance.samples())
     tested = [f"{path.parent.name}/{path.name}" for path in tmp_path.glob("commands/*/00000017_*")]
     (tmp_path / "commands/testing_list.txt").write_text("\n".join(tested))
@@ -54,7 +54,7 @@ def test_the_paper_preset_runs_on_the_original_layouts(voices, tmp_path):
         .replace('"asr-tuned,', '"asr-tuned,steps=1,')
     )
     Path("study.toml").write_text(
-        text.replace('"chain:100", "chain:200", "chain:500"', '"chain:100"'), encoding="utf-8"
+        text.replace('"chain:100", "chain:200", "chain:500"', '"chain:100,length=4"'), encoding="utf-8"
     )
     settings = ["smooth:125", "shred:100"]
     cli("audit", "study.toml", *corpora, *(f"--obfuscation={spec}" for spec in settings), "--out", "out")

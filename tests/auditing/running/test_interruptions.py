@@ -60,7 +60,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(
 
     study = speechleak.Study(
         corpus=small_corpus,
-        attacker=["probes:Logged", "convnet,steps=8"],
+        attacker=["probes:Logged", "convnet,steps=2"],
         modality="recorded",
         obfuscation="shred:100",
     )

@@ -175,12 +175,12 @@ class Audit:
         names = [name for name in dict.fromkeys(asked) if name != CLEAN] or [CLEAN]
         return [name for name in names if not bounds.get(name, math.inf) < self.max_leak]
 
-    def to_dataframe(self) -> "pandas.DataFrame":
+    def to_dataframe(self) -> pandas.DataFrame:
         import pandas
 
         return pandas.DataFrame(self.results, columns=RESULT_COLUMNS)
 
-    def _summary(self) -> "pandas.DataFrame":
+    def _summary(self) -> pandas.DataFrame:
         table = self.to_dataframe()
         return (
             table[table["metric"].isin(["drer", "leak"])]

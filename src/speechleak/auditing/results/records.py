@@ -36,7 +36,7 @@ class Cell(NamedTuple):
     condition: str = ""
 
     @property
-    def control(self) -> "Cell":
+    def control(self) -> Cell:
         return self._replace(obfuscation=CLEAN)
 
     @property
@@ -213,7 +213,7 @@ class Run:
         return 100 * float(np.mean([guessed.silent for guessed in self.guesses]))
 
     @cached_property
-    def on_training_speech(self) -> "Run":
+    def on_training_speech(self) -> Run:
         return replace(self, guesses=self.training)
 
     def __getitem__(self, metric: str) -> Estimate:

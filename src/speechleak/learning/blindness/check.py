@@ -76,8 +76,8 @@ def _by_replay(
     follows = _follows(front_end.view.rows(first), front_end.view.rows(delayed), lag)
     if depends > max(_IDENTIFIES, follows + _FALLS_SHORT):
         return "unread"
-    repeatable = all(map(np.array_equal, *raw))
-    if not (repeatable or shuffles) and dependence.repeats(list(map(_difference, *raw))):
+    repeatable = all(map(np.array_equal, *raw, strict=True))
+    if not (repeatable or shuffles) and dependence.repeats(list(map(_difference, *raw, strict=True))):
         return "partly read" if follows > _IDENTIFIES else "unread"
     if repeatable and all(np.array_equal(raw[0][0], other) for other in raw[0]):
         return "independent"
@@ -90,7 +90,7 @@ def _by_replay(
     erratic = 0.0
     for altered, shift, late in ((delayed, lag, delay - lag * _FRAME), (softer, 0, 0)):
         # The features may leave out a part of the release, so it is looked at whole.
-        whole = whole_view(list(map(Pair, played, first)), above_rounding=altered is softer)
+        whole = whole_view(list(map(Pair, played, first, strict=True)), above_rounding=altered is softer)
         erratic = max(erratic, erratic_share(whole(first, 0), whole(again, 0), whole(altered, late), shift))
         if not front_end.spectral:
             rows = front_end.view.rows
@@ -121,6 +121,6 @@ def _with_fixed_randomness(probes: list[Array], replay: Replay) -> Visibility:
     one, other = (
         [released(probe, key) for key, probe in enumerate(side)] for side in (probes[1:], probes[:-1])
     )
-    if all(map(np.array_equal, one, other)):
+    if all(map(np.array_equal, one, other, strict=True)):
         return "independent"
     return "unread" if dependence.holds_its_randomness(one, other) else "keyed"

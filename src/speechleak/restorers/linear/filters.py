@@ -21,7 +21,7 @@ class Filter:
     """Taps × channels, centred. In double precision, since gains reach 140 dB."""
 
     @classmethod
-    def wiener(cls, pairs: Sequence[Pair], seconds: float) -> "Filter":
+    def wiener(cls, pairs: Sequence[Pair], seconds: float) -> Filter:
         """The filter of about this length with the least squared error, from Welch's cross-spectra."""
         released, crossed, _ = _spectra(pairs, seconds)
         floor = _FLOOR * np.abs(released).max() + 1e-300
@@ -30,14 +30,14 @@ class Filter:
         )
 
     @classmethod
-    def equaliser(cls, pairs: Sequence[Pair], seconds: float) -> "Filter":
+    def equaliser(cls, pairs: Sequence[Pair], seconds: float) -> Filter:
         """Gives back the clean speech's mean spectrum. It needs no alignment, so a shuffle is no bar."""
         released, _, clean = _spectra(pairs, seconds)
         power = np.einsum("fcc->fc", released).real
         return cls._of(np.sqrt(clean[:, None] / (power + _FLOOR * power.max() + 1e-300)))
 
     @classmethod
-    def _of(cls, response: Array) -> "Filter":
+    def _of(cls, response: Array) -> Filter:
         taps = scipy.fft.fftshift(scipy.fft.irfft(response, axis=0), axes=0)
         return cls(taps * _hann(len(taps))[:, None])
 

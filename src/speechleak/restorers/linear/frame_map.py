@@ -23,7 +23,7 @@ class FrameMap:
     rate_hz: int
 
     @classmethod
-    def fit(cls, pairs: Sequence[Pair]) -> "FrameMap | None":
+    def fit(cls, pairs: Sequence[Pair]) -> FrameMap | None:
         """By least squares. Audio has no frames of its own, so their length is searched for."""
         first = pairs[0].release
         rate_hz = first.rate_hz if isinstance(first, Waveform) else RATE_HZ

@@ -22,7 +22,7 @@ class Offset:
     """The mean release of so many seconds of speech."""
 
     @classmethod
-    def fit(cls, pairs: Sequence[Pair], replay: Replay | None) -> "Offset | None":
+    def fit(cls, pairs: Sequence[Pair], replay: Replay | None) -> Offset | None:
         if replay:
             offset = cls(cache(partial(_mean_by_replay, pairs, replay)))
         else:

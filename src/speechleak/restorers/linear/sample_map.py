@@ -23,7 +23,7 @@ class SampleMap:
     replay: Replay
 
     @classmethod
-    def fit(cls, pairs: Sequence[Pair], replay: Replay) -> "SampleMap | None":
+    def fit(cls, pairs: Sequence[Pair], replay: Replay) -> SampleMap | None:
         restorer, pair = cls(replay), pairs[0]
         if pair.release.rate_hz != RATE_HZ:
             return None

@@ -28,7 +28,7 @@ class Background:
     bonus: float
 
     @classmethod
-    def fit(cls, ends: Array, starts: Array, order: int, share: float) -> "Background":
+    def fit(cls, ends: Array, starts: Array, order: int, share: float) -> Background:
         """`ends` are the group's and `starts` everyone's: blocks × values, both in the direction of time."""
         power = ends.var(axis=1)
         quiet = np.argsort(np.where(power > 0, power, np.inf), kind="stable")

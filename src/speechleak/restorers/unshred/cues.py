@@ -33,7 +33,7 @@ class _Predictor:
     """(Horizon + 1) × blocks: this edge as another block's predictor meets it, and a row of ones."""
 
     @classmethod
-    def fit(cls, blocks: Array, merged: int, length: int, order: int) -> "_Predictor":
+    def fit(cls, blocks: Array, merged: int, length: int, order: int) -> _Predictor:
         horizon = _HORIZONS[-1]
         edge = _averaged(blocks, merged, length, order + horizon)
         filters = burg(edge, order)
@@ -71,7 +71,7 @@ class Edges:
     """Blocks × values: all that is known of each edge on its own."""
 
     @classmethod
-    def of(cls, blocks: Array, filled: Array) -> "Edges":
+    def of(cls, blocks: Array, filled: Array) -> Edges:
         predictors = [_Predictor.fit(blocks, *scale) for scale in _SCALES]
         reach = max(min(blocks.shape[1], 16 * _FRAME), (_FRAMES_AT_EDGE + 1) * _FRAME // 2)
         inwards = _ending(blocks, reach)[:, ::-1].T
@@ -123,7 +123,7 @@ class Evidence:
             for merged, length, _ in _BACKGROUND_SCALES
         ]
 
-    def groups(self) -> Iterator["Group"]:
+    def groups(self) -> Iterator[Group]:
         found = like_sounding(self._averaged[0][0])
         # A group that was chosen by its sound has no louder blocks to leave out.
         share = _QUIETEST_SHARE if len(found) == 1 else 1

@@ -92,7 +92,7 @@ class Ctc(Recogniser):
         log_probs = self._log_probs(states)
         texts = [self.tokenizer.decode(row).lower() for row in log_probs.argmax(dim=-1).tolist()]
         losses = self._ctc_loss(log_probs, [tuple(text.split()) for text in texts], "none")
-        return list(map(Candidate, texts, (-losses).tolist()))
+        return list(map(Candidate, texts, (-losses).tolist(), strict=True))
 
     def choose(self, states: Tensor, vocabulary: Words, counts: Sequence[int]) -> list[list[Candidate]]:
         forms, ranked = _spoken_forms(vocabulary), []

@@ -90,7 +90,12 @@ class Whisper(Recogniser):
         found = best_texts(Decoder(self.decoder, states), self.opening, self.end, self.suppressed, limits)
         texts = [self.tokenizer.decode(tokens).strip() for tokens in found]
         return list(
-            map(Candidate, texts, self._log_probabilities(states, [tuple(text.split()) for text in texts]))
+            map(
+                Candidate,
+                texts,
+                self._log_probabilities(states, [tuple(text.split()) for text in texts]),
+                strict=True,
+            )
         )
 
     def choose(self, states: Tensor, vocabulary: Words, counts: Sequence[int]) -> list[list[Candidate]]:
