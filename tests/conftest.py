@@ -9,6 +9,7 @@ from helpers import ROOT, WORDS, write, write_csv
 from hypothesis import settings
 
 from speechleak.attackers import effort
+from speechleak.base import cache
 from speechleak.corpora.sources import open_corpus
 from speechleak.corpora.survey import survey
 from speechleak.metrics.vocabulary import Vocabulary
@@ -33,6 +34,15 @@ def _own_cache(tmp_path_factory):
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("SPEECHLEAK_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture
+def no_cached_results(_own_cache, tmp_path, monkeypatch):
+    """An empty cache but for the decoded recordings, which take seconds to make again."""
+    audio = cache.section("audio")
+    monkeypatch.setenv("SPEECHLEAK_CACHE", str(tmp_path / "results"))
+    (cache.section("models").parent / "audio").symlink_to(audio)
+    return tmp_path / "results"
 
 
 @pytest.fixture(autouse=True)
@@ -96,7 +106,7 @@ def wide_corpus(voices, tmp_path_factory):
 
 
 @pytest.fixture
-def standard_effort(tmp_path, monkeypatch, empty_cache, _in_scratch_folder):
+def standard_effort(tmp_path, monkeypatch, no_cached_results, _in_scratch_folder):
     """Makes standard effort few steps, in workers too. With `steps=` no verdict could vouch for anything."""
 
     def set_steps(steps):

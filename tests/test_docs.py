@@ -20,7 +20,7 @@ PAGES = sorted((ROOT / "docs").glob("*.md"))
 
 
 @pytest.fixture
-def readers_folder(small_corpus, speech, empty_cache, small_samples, monkeypatch):
+def readers_folder(small_corpus, speech, no_cached_results, small_samples, monkeypatch):
     for path in small_corpus.glob("*/v[01]*.wav"):
         Path("my-corpus", path.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copy(path, Path("my-corpus", path.parent.name))

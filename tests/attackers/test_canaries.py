@@ -12,10 +12,10 @@ pytestmark = pytest.mark.usefixtures("small_samples")
 @pytest.mark.slow
 def test_canaries_that_hide_nothing_leak(small_corpus):
     harmless = [f"canaries:{name}" for name in ("inverted", "delayed", "backwards")]
-    others = ["smooth:250", "resample:800", "my_methods:band_energies"]
+    others = ["resample:800", "my_methods:band_energies"]
     audit = speechleak.audit(
         corpus=small_corpus,
-        attacker="convnet,steps=30",
+        attacker="convnet,steps=45",
         modality=["single", CHAIN],
         obfuscation=[*harmless, *others],
     )

@@ -55,7 +55,7 @@ def test_convnet_learns_other_words_from_strings_without_boundaries(own_corpus, 
         corpus=write_csv(own_corpus / "m.csv", rows),
         words="null,eins,fünf",
         obfuscation="none",
-        attacker=["mfcc-dnn", "convnet,steps=40"],
+        attacker=["mfcc-dnn", "convnet,steps=80"],
     )
     assert figure(audit, "leak").value > 70
     assert any("Left out: mfcc-dnn" in note for note in audit.notes)

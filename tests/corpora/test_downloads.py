@@ -113,7 +113,7 @@ def test_free_space_is_checked_before_anything_is_asked_for(server, recordings):
 def test_a_verified_archive_outlasts_a_failure_to_unpack(server, recordings, monkeypatch):
     requests = server(recordings)
     with monkeypatch.context() as patch:
-        patch.setattr(downloads.shutil, "copyfileobj", Mock(side_effect=OSError("No space left")))
+        patch.setattr(tarfile, "copyfileobj", Mock(side_effect=OSError("No space left")))
         with pytest.raises(SpeechleakError, match=r"No space left.*is kept"):
             open_corpus("fsdd")
     assert (len(open_corpus("fsdd").utterances), requests) == (len(recordings), [0])

@@ -1,4 +1,8 @@
+import json
+import os
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,8 +18,17 @@ from speechleak.attackers import validation
 from speechleak.attackers.asr import finetuned
 from speechleak.attackers.asr.data import TuningData
 from speechleak.attackers.asr.finetuned import TunedAsr
+from speechleak.attackers.asr.models import hub
 
 pytestmark = pytest.mark.usefixtures("small_samples")
+
+
+def first_layers(model, count):
+    """A folder of the model, cut short so that a step takes seconds."""
+    source, folder = hub.model_folder(model), Path("cut")
+    shutil.copytree(source, folder, copy_function=os.symlink, ignore=shutil.ignore_patterns("config.json"))
+    (folder / "config.json").write_text(json.dumps(hub.config(source) | {"num_hidden_layers": count}))
+    return str(folder)
 
 
 @pytest.mark.parametrize(
@@ -24,8 +37,9 @@ pytestmark = pytest.mark.usefixtures("small_samples")
 )
 @pytest.mark.slow
 def test_tuning_lowers_the_loss_on_unseen_speakers_and_is_cached(
-    voices, empty_cache, monkeypatch, model, spec, steps
+    voices, no_cached_results, monkeypatch, model, spec, steps
 ):
+    model = first_layers(model, 2) if model == WAV2VEC2 else model
     monkeypatch.setattr(finetuned, "train_with_retry", lambda _, attempt: attempt(False)[0])
     monkeypatch.setattr("speechleak.attackers.asr.data.TUNING_SECONDS_A_STEP", 10)
     monkeypatch.setattr("speechleak.attackers.asr.data._EXCERPTS_A_STEP", 2)
@@ -41,7 +55,7 @@ def test_tuning_lowers_the_loss_on_unseen_speakers_and_is_cached(
 
     tuned = loss(TunedAsr(told, model, steps=steps))
     assert tuned < 0.98 * loss(untuned)
-    assert {path.suffix for path in (empty_cache / "models").glob("[!.]*")} == {".safetensors"}
+    assert {path.suffix for path in (no_cached_results / "models").glob("[!.]*")} == {".safetensors"}
     monkeypatch.setattr(TuningData, "transcribed", None)
     assert loss(TunedAsr(told, model, steps=steps)) == tuned
 
@@ -49,13 +63,13 @@ def test_tuning_lowers_the_loss_on_unseen_speakers_and_is_cached(
 @pytest.mark.parametrize(("spec", "attempts"), [("canaries:noise", 2), ("canaries:quieter", 1)])
 @pytest.mark.slow
 def test_tuning_that_learns_nothing_is_tried_again_and_reported(
-    voices, empty_cache, monkeypatch, spec, attempts
+    voices, no_cached_results, monkeypatch, spec, attempts
 ):
     monkeypatch.setattr(validation, "_RECORDINGS", 40)
     remarks = []
     told = briefing(None, spec, voices[:600], voices[900::5], key="key", remark=remarks.append)
     TunedAsr(told, TINY_WHISPER, steps=2)
-    assert len(list((empty_cache / "models").glob("[!.]*"))) == attempts
+    assert len(list((no_cached_results / "models").glob("[!.]*"))) == attempts
     assert ["did not converge" in remark for remark in remarks] == [True] * (attempts - 1)
 
 

@@ -42,13 +42,13 @@ class Voice:
 
 class Synthesiser:
     def __init__(self, language: str, voices: Iterable[Voice]) -> None:
-        if not find_spec("piper"):
+        if not find_spec("piper_tts"):
             raise SynthesiserMissingError("speechleak's extra [synthesis] is not installed")
         # The voices come first, so that the large model is not downloaded in vain.
         names = sorted({name for voice in voices for name in (voice.first, voice.second)})
         self._styles = {name: _styles(name) for name in names}
         import onnxruntime
-        from piper.phonemize_espeak import EspeakPhonemizer
+        from piper_tts.phonemize_espeak import EspeakPhonemizer
 
         self.language, self._espeak = language, EspeakPhonemizer()
         self._tokens = json.loads(read_text(_download("tokenizer.json")))["model"]["vocab"]
