@@ -67,7 +67,7 @@ def cli(*arguments, status=0, **options):
     """Run the command. A user's mistake must give status 2 and no traceback."""
     done = subprocess.run(command(*arguments), capture_output=True, text=True, timeout=900, **options)
     assert done.returncode == status, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr, done.stderr
+    assert "Traceback" not in done.stderr and "leaked type" not in done.stderr, done.stderr
     return done.stderr if status == 2 else done.stdout
 
 

@@ -46,9 +46,15 @@ def _top(
     """Measure how much sensitive speech an informed attacker still recovers after an obfuscation."""
 
 
+def _skip_last_collection() -> None:
+    """Collecting garbage at the very end is a tenth of a repeated audit."""
+    if "triton" not in sys.modules:  # Training loads it on Linux, and it would print what was not freed.
+        gc.freeze()
+
+
 def main() -> None:
     gc.set_threshold(20_000)  # Loading PyTorch would be interrupted a thousand times, to free nothing.
-    atexit.register(gc.freeze)  # Collecting garbage at the very end is a tenth of a repeated audit.
+    atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show must not end the run.
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.simplefilter("once", SpeechleakWarning)
