@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from speechleak.audio.releases import Array, Waveform
+from speechleak.base import models
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.storage import read_text
 from speechleak.metrics.languages import is_english, without_region
@@ -92,10 +93,10 @@ def _styles(name: str) -> Array:
 
 
 def _download(name: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
     try:
-        return Path(hf_hub_download(MODEL, name))
+        path = models.download(MODEL, [name]) / name
+        path.stat()  # A name that matches no file is no error to the hub.
+        return path
     except Exception as error:
         hint = "; SPEECHLEAK_VOICES can name a folder of voice files" * name.startswith("voices")
         raise SynthesiserMissingError(f"{name} of {MODEL} cannot be downloaded{hint}") from error

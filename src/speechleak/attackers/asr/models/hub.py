@@ -6,7 +6,7 @@ from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
-from speechleak.base import cache
+from speechleak.base import cache, models
 from speechleak.base.errors import SpeechleakError
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import read_text, write_text
@@ -88,16 +88,8 @@ def _downloaded(model: str) -> Path:
 
 
 def _download(model: str) -> Path:
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.utils.tqdm import disable_progress_bars
-
-    disable_progress_bars()
     try:
-        return Path(
-            snapshot_download(
-                model, allow_patterns=["*.json", "*.txt", "model.safetensors", "model-*.safetensors"]
-            )
-        )
+        return models.download(model, ["*.json", "*.txt", "model.safetensors", "model-*.safetensors"])
     except Exception as error:
         reason = str(error).strip().partition("\n")[0]
         raise SpeechleakError(
