@@ -24,7 +24,7 @@ class Race:
             f"{self.theirs_s:.3g} s",
             f"{self.ours_s:.3g} s",
             f"{ratio:.1f} ×",
-            f"{self.target:.2g} ×, {outcome}",
+            f"{self.target:.3g} ×, {outcome}",
         )
         return f"| {' | '.join(cells)} | {self.remark}".rstrip()
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from speechleak.audio.releases import Array, Waveform
 from speechleak.base import models
-from speechleak.base.errors import SpeechleakError
+from speechleak.base.errors import SpeechleakError, some
 from speechleak.base.storage import read_text
 from speechleak.metrics.languages import is_english, without_region
 
@@ -47,15 +47,16 @@ class Synthesiser:
             raise SynthesiserMissingError("speechleak's extra [synthesis] is not installed")
         # The voices come first, so that the large model is not downloaded in vain.
         names = sorted({name for voice in voices for name in (voice.first, voice.second)})
-        self._styles = {name: _styles(name) for name in names}
+        self._styles = dict(zip(names, map(_styles, _voice_files(names)), strict=True))
         import onnxruntime
         from piper_tts.phonemize_espeak import EspeakPhonemizer
 
         self.language, self._espeak = language, EspeakPhonemizer()
-        self._tokens = json.loads(read_text(_download("tokenizer.json")))["model"]["vocab"]
+        tokenizer, weights = _download(["tokenizer.json", "onnx/model.onnx"])
+        self._tokens = json.loads(read_text(tokenizer))["model"]["vocab"]
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Several voices speak at once, which scales better.
-        self._model = onnxruntime.InferenceSession(_download("onnx/model.onnx"), options)
+        self._model = onnxruntime.InferenceSession(weights, options)
 
     def pronunciation(self, word: str, *, british: bool = False) -> str:
         """In the phonetic alphabet. Only one thread at a time may ask."""
@@ -83,20 +84,26 @@ class Synthesiser:
         return Waveform(self._model.run(None, inputs)[0][0], _RATE_HZ)
 
 
-def _styles(name: str) -> Array:
-    folder = os.environ.get("SPEECHLEAK_VOICES")
-    path = Path(folder).expanduser() / f"{name}.bin" if folder else _download(f"voices/{name}.bin")
+def _voice_files(names: list[str]) -> list[Path]:
+    if folder := os.environ.get("SPEECHLEAK_VOICES"):
+        return [Path(folder).expanduser() / f"{name}.bin" for name in names]
+    return _download([f"voices/{name}.bin" for name in names])
+
+
+def _styles(path: Path) -> Array:
     try:
         return np.fromfile(path, "<f4").reshape(_STYLE_SHAPE)
     except (OSError, ValueError) as error:
         raise SynthesiserMissingError(f"SPEECHLEAK_VOICES has no usable voice file {path.name}") from error
 
 
-def _download(name: str) -> Path:
+def _download(names: list[str]) -> list[Path]:
     try:
-        path = models.download(MODEL, [name]) / name
-        path.stat()  # A name that matches no file is no error to the hub.
-        return path
+        folder = models.download(MODEL, names)
+        # A name that matches no file is no error to the hub, so each must be seen to exist.
+        for name in names:
+            (folder / name).stat()
     except Exception as error:
-        hint = "; SPEECHLEAK_VOICES can name a folder of voice files" * name.startswith("voices")
-        raise SynthesiserMissingError(f"{name} of {MODEL} cannot be downloaded{hint}") from error
+        hint = "; SPEECHLEAK_VOICES can name a folder of voice files" * names[0].startswith("voices")
+        raise SynthesiserMissingError(f"{some(names, 2)} of {MODEL} cannot be downloaded{hint}") from error
+    return [folder / name for name in names]
