@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from speechleak.base.errors import unknown
+from speechleak.base.errors import SpeechleakError, unknown
 from speechleak.base.seeds import fingerprint
 from speechleak.base.storage import file_digest, visible_files, write_text
 
@@ -66,6 +66,11 @@ def clear(names: list[str]) -> int:
         raise unknown("part of the cache", name, SECTIONS)
     if "jobs" in names:  # A job that is done anew must not meet the old releases.
         names = list({*names, "features"})
+    if linked := [root() / name for name in names if (root() / name).is_symlink()]:
+        raise SpeechleakError(
+            f"Nothing was cleared: {linked[0]} is a link, and the folder behind it may hold other files. "
+            "Empty that yourself, and name the other parts."
+        )
     freed = sum(map(size_bytes, names))
     for name in names:
         if (root() / name).exists():

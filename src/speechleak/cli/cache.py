@@ -18,7 +18,8 @@ def info() -> None:
 @app.command()
 def clear(
     sections: Annotated[
-        list[str] | None, typer.Argument(help="downloads, audio, features, models or jobs. Default: all.")
+        list[str] | None,
+        typer.Argument(help="downloads, audio, speech, features, models or jobs. Default: all."),
     ] = None,
 ) -> None:
     """Delete what is cached. Audit folders are not touched."""

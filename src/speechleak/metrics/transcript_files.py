@@ -34,8 +34,7 @@ def read_transcripts(
         if not rows and _lacks_ids(list(lines.values())):
             raise SpeechleakError(
                 f"The lines of {path} begin with words, not ids. Begin each with an id such as utt1, or give "
-                "a "
-                "table with the header id,text."
+                "a table with the header id,text."
             )
         rows = rows or _id_rows(lines)
     speakers = {row["id"]: row["speaker"] for row in rows.values() if row.get("speaker")}

@@ -65,9 +65,8 @@ class Folder(Method):
             if (utterance.start_s or utterance.end_s) and utterance.name != f"{utterance.key}.wav":
                 raise SpeechleakError(
                     f"{self.describe()} matches whole files, but {utterance.name} is cut by start,end. Name "
-                    "its "
-                    "release after its utterance id, or write the trials as files with `speechleak corpus "
-                    "export`."
+                    "its release after its utterance id, or write the trials as files with "
+                    "`speechleak corpus export`."
                 )
             if (path := self._find(utterance.name)) and (
                 other := claimed.setdefault(path, utterance)

@@ -67,7 +67,6 @@ def checked(release: Release) -> Release:
 
 def _not_audio(numbers: Array) -> SpeechleakError:
     return SpeechleakError(
-        f"it gave an array of shape {numbers.shape}. Return Features(frames, rate_hz) for "
-        "frames, or "
+        f"it gave an array of shape {numbers.shape}. Return Features(frames, rate_hz) for frames, or "
         "Waveform(samples × channels, rate_hz) for several channels."
     )

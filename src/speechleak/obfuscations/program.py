@@ -46,11 +46,8 @@ class Program(Method):
         if "{in}" not in command or "{out}" not in command:
             raise SpeechleakError("A program needs both {in} and {out} among its arguments.")
         lexer = shlex.shlex(command, posix=True)
-        lexer.whitespace_split, lexer.escape, lexer.commenters = (
-            True,
-            "",
-            "",
-        )  # Windows paths keep their backslashes.
+        lexer.whitespace_split, lexer.commenters = True, ""
+        lexer.escape = ""  # Windows paths keep their backslashes.
         try:
             arguments = tuple(lexer)
         except ValueError as error:

@@ -67,8 +67,7 @@ class Shred(Method):
         if context.must_change and not changed:
             raise SpeechleakError(
                 f"Its sound lies in one block of {self.block_ms:g} ms, or only in equal ones, so no shuffle "
-                "can "
-                "change it."
+                "can change it."
             )
 
     def _spans(self, length: int, rate_hz: int, context: Context) -> list[tuple[int, int]]:

@@ -60,8 +60,11 @@ def _noted(table: Table, runs: Iterable[Run]) -> Table:
 
 
 def whole_percent(estimate: Estimate) -> str:
-    bounds = estimate.bounds()
-    return f"{estimate.value:z.0f}" + (f" [{bounds[0]:z.0f}, {bounds[1]:z.0f}]" if bounds else "")
+    return _with_interval(estimate.value, estimate.ci_low, estimate.ci_high)
+
+
+def _with_interval(value: float, low: float | None, high: float | None) -> str:
+    return f"{value:z.0f}" + ("" if low is None else f" [{low:z.0f}, {high:z.0f}]")
 
 
 def _legend(terms: Iterable[str]) -> str:
@@ -221,8 +224,11 @@ def utility_table(audit: Audit) -> Table | None:
         return None
 
     def shown(row: UtilityResult | None) -> str:
-        interval = f" [{row.ci_low:z.0f}, {row.ci_high:z.0f}]" if row and row.ci_low is not None else ""
-        return f"{row.value:z.{0 if interval else 1}f}{interval}" if row else ""
+        if not row:
+            return ""
+        return (
+            f"{row.value:z.1f}" if row.ci_low is None else _with_interval(row.value, row.ci_low, row.ci_high)
+        )
 
     found = {(row.obfuscation, row.measure): row for row in audit.utility}
     data = {measure: row.data for measure in MEASURES for row in audit.utility if row.measure == measure}
@@ -284,16 +290,8 @@ def breakdown_tables(audit: Audit, speakers: int = 5) -> list[Table]:
             ]
             by = "worst-protected speaker" if row["by"] == "speaker" else row["by"]
             if row["by"] != "speaker" or sum(other[0] == by for other in found) < speakers:
-                interval = "" if row["ci_low"] is None else f" [{row['ci_low']:.0f}, {row['ci_high']:.0f}]"
-                found.append(
-                    [
-                        by,
-                        row["group"],
-                        f"{row['drer']:.0f}{interval}",
-                        f"{row['chance']:.0f}",
-                        str(row["words"]),
-                    ]
-                )
+                drer = _with_interval(row["drer"], row["ci_low"], row["ci_high"])
+                found.append([by, row["group"], drer, f"{row['chance']:.0f}", str(row["words"])])
     return [
         Table(title, ["by", "group", "DRER", "chance", "words"], found, 2) for title, found in rows.items()
     ]

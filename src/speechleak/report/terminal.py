@@ -127,16 +127,11 @@ def show_dry_run(dry_run: DryRun) -> None:
         console.print(line, soft_wrap=True)
     console.print(
         f"Estimated time: about {_duration(dry_run.seconds)} with {dry_run.workers} at a time on this "
-        "machine's "
-        f"{execution.cores()} cores, less with a GPU or for jobs that are cached."
+        f"machine's {execution.cores()} cores, less with a GPU or for jobs that are cached."
     )
 
 
 def _duration(seconds: float) -> str:
-    return (
-        f"{seconds / 3600:.1f} h"
-        if seconds > 5400
-        else f"{seconds / 60:.0f} min"
-        if seconds > 90
-        else f"{seconds:.0f} s"
-    )
+    if seconds > 5400:
+        return f"{seconds / 3600:.1f} h"
+    return f"{seconds / 60:.0f} min" if seconds > 90 else f"{seconds:.0f} s"

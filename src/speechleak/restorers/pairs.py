@@ -42,7 +42,6 @@ def joined(draw: Callable[[], Array], length: int) -> Array:
 
 
 def random_speech(utterances: Sequence[Utterance], length: int, rng: np.random.Generator) -> Speech:
-
     def excerpt() -> Array:
         # Whole recordings would put the words at the same places each time, which any view could predict.
         samples = utterances[int(rng.integers(len(utterances)))].samples()

@@ -17,6 +17,8 @@ from helpers import (
     write,
 )
 
+from speechleak.base import cache
+
 
 @pytest.mark.slow
 def test_only_what_changed_is_computed_again(own_corpus, log):
@@ -99,3 +101,13 @@ def test_two_audits_share_a_private_cache_that_can_be_cleared(small_corpus, empt
     assert str(empty_cache) in cli("cache", "info")
     cli("cache", "clear")
     assert not list(empty_cache.iterdir())
+
+
+def test_a_part_of_the_cache_that_is_a_link_is_refused_before_anything_is_cleared(empty_cache):
+    Path("corpora").mkdir()
+    kept = [Path("corpora/own.txt"), cache.section("jobs") / "done.json"]
+    for path in kept:
+        path.write_text("{}")
+    (empty_cache / "audio").symlink_to(Path("corpora").absolute())
+    assert "audio is a link" in cli("cache", "clear", "jobs", "audio", status=2)
+    assert all(path.exists() for path in kept)

@@ -166,8 +166,7 @@ class StudyCorpora:
         names = " and ".join(self._corpora[other].name for other in training)
         return (
             f"Only {some(kept.words or ())} were tested, since nobody in {names} says {some(lacking)}: train "
-            "on "
-            "all the words, or name these with --words.",
+            "on all the words, or name these with --words.",
         )
 
     def _check_whole_strings(self, source: str, training: Sequence[str], kept: Words) -> None:
@@ -178,11 +177,9 @@ class StudyCorpora:
             if said & listed and said - listed:
                 raise SpeechleakError(
                     f"{self._corpora[source].name} has strings such as '{' '.join(utterance.words)}', but "
-                    "nobody in "
-                    f"{' and '.join(self._corpora[other].name for other in training)} says "
+                    f"nobody in {' and '.join(self._corpora[other].name for other in training)} says "
                     f"{some(sorted(said - listed))}. Train on a corpus with all the words (A+B pools two), "
-                    "or "
-                    "name the sensitive ones with --words."
+                    "or name the sensitive ones with --words."
                 )
 
     def folds(

@@ -17,7 +17,7 @@ _ADVICE = "so treat it as leaking unless a secret key protects it."
 _BLIND: dict[Visibility | None, str] = {
     "unread": f"This release carries the speech in a form that our attackers cannot read, {_ADVICE}",
     "partly read": (
-        f"This release carries part of the speech in a form that our attackers cannot read, {_ADVICE}"
+        f"This release may carry part of the speech in a form that our attackers cannot read, {_ADVICE}"
     ),
     "unexplained": (
         "These releases hold more than their recordings explain. That may be noise, or the speech in a "

@@ -13,9 +13,8 @@ SHORTEST_S, LONGEST_S = 0.01, 2.0
 _SIDE, _ORDER = 96, 12
 _MOST_CUTS, _DOUBT = 3, 4.0
 SEARCHED_S = 40
-_CONVINCING = (
-    8.0  # Standard deviations. The best of all lengths reaches about 6 on audio that is not shredded.
-)
+# In standard deviations. The best of all lengths reaches about 6 on audio that is not shredded.
+_CONVINCING = 8.0
 
 
 def cuts(samples: Array, block: int) -> Iterator[tuple[list[Array], int | None]]:

@@ -30,9 +30,8 @@ def best_order(candidates: Candidates, last: int | None) -> tuple[list[int], flo
     graph = _Graph(candidates, last)
     following = graph.assignment()
     nodes = np.arange(len(following))
-    cycle = sparse.csgraph.connected_components(sparse.csr_array((np.ones(len(nodes)), (nodes, following))))[
-        1
-    ]
+    edges = sparse.csr_array((np.ones(len(nodes)), (nodes, following)))
+    _, cycle = sparse.csgraph.connected_components(edges)
     preceding = np.argsort(following)
     while len((found := np.unique(cycle, return_counts=True))[0]) > 1:
         inside = cycle == found[0][found[1].argmin()]
@@ -80,17 +79,15 @@ class _Graph:
         targets = np.concatenate([candidates.successors.ravel(), extra, blocks, np.roll(ring, -1)])
         self.keys, first = np.unique(sources * self.size + targets, return_index=True)
         self.sources, self.targets = sources[first], targets[first]
-        self.scores = np.concatenate([scores.ravel(), as_last, candidates.as_first, self.unlisted[ring]])[
-            first
-        ]
+        listed = np.concatenate([scores.ravel(), as_last, candidates.as_first, self.unlisted[ring]])
+        self.scores = listed[first]
 
     def assignment(self) -> Array:
         # Whole numbers, since the solver can circle for long over costs that are nearly equal.
         costs = np.rint(100 * (self.scores.max() - self.scores)) + 1
         edges = (self.sources.astype(np.int32), self.targets.astype(np.int32))
-        return sparse.csgraph.min_weight_full_bipartite_matching(sparse.csr_array((costs, edges)))[1].astype(
-            int
-        )
+        _, following = sparse.csgraph.min_weight_full_bipartite_matching(sparse.csr_array((costs, edges)))
+        return following.astype(int)
 
     def score(self, sources: Array, targets: Array) -> Array:
         keys = sources * self.size + targets
