@@ -17,11 +17,10 @@ reassembling=(--attacker={convnet,unshred+convnet})
 pin=chain:200,length=4
 
 case $1 in
-  gsc4) flags=(--corpus "$data/gsc4" --modality={recorded,$pin,$pin\,gap=room} "${word_attackers[@]}"
+  gsc4) flags=(--corpus "$data/gsc4" --modality={recorded,$pin,$pin\,gap=room} "${word_attackers[@]}" --attacker fused
     "${smooth[@]}" "${steep[@]}" "${shred[@]}") ;;
   fsdd) flags=(--corpus "$data/fsdd" --folds 3 "${fused[@]}" "${four[@]}") ;;
   an4) flags=(--corpus "$data/an4" --train-corpus={"$data/fsdd+$data/gsc4",none} --attacker convnet "${four[@]}") ;;
-  gsc4-hardest) flags=(--corpus "$data/gsc4" "${fused[@]}" --obfuscation={smooth:500,resample:500,resample:320}) ;;
   cross) flags=(--corpus="$data"/{gsc4,fsdd} --cross-corpus --attacker mfcc-dnn --modality={recorded,$pin}
     --obfuscation={smooth:250,resample:800,shred:100}) ;;
   canaries) flags=(--corpus "$data/gsc4" --modality={recorded,$pin} --attacker convnet

@@ -14,6 +14,7 @@ import psutil
 def speechleak(folder, *arguments, **variables):
     """Seconds, and the peak memory in MB of all its processes together, counting shared pages once."""
     environment = os.environ | variables | {"SPEECHLEAK_CACHE": f"{folder}/cache"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package is not compiled at every start.
     command = [sys.executable, "-m", "speechleak", *map(str, arguments)]
     with tempfile.TemporaryFile() as log:
         start, peak = time.perf_counter(), 0

@@ -30,12 +30,12 @@ def test_a_plain_leak_ends_training_once_neither_words_nor_order_gain():
 @pytest.mark.parametrize(
     ("changes", "synthetic", "speakers", "ends"),
     [
-        ({"effort": "standard"}, False, 3, [100, 200, 800]),
+        ({"effort": "standard"}, False, 3, [100, 200, 400, 800]),
         ({"effort": "standard"}, False, 2, [800]),
         ({"effort": "standard"}, True, 9, [800]),
         ({"effort": "standard", "context": "around"}, False, 9, [800]),
         ({"effort": "thorough"}, False, 9, [800]),
-        ({"effort": "quick"}, True, 1, [100, 200, 800]),
+        ({"effort": "quick"}, True, 1, [100, 200, 400, 800]),
     ],
 )
 def test_there_are_rounds_only_where_validation_can_tell(voices, changes, synthetic, speakers, ends):

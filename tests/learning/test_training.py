@@ -7,7 +7,7 @@ from torch import nn
 
 from speechleak import SpeechleakError
 from speechleak.learning import training
-from speechleak.learning.optimisers import muon_and_adam
+from speechleak.learning.optimisers import Muon, muon_and_adam
 
 
 def fit(key, stop_at=None, scale=1.0, **more):
@@ -70,3 +70,14 @@ def test_training_needs_no_foreach_kernels_which_apples_gpus_lack(monkeypatch):
     for module in ("torch.nn.utils.clip_grad", "torch.utils._foreach_utils"):
         monkeypatch.setattr(f"{module}._device_has_foreach_support", lambda device: False)
     assert fit("")[1] == list(range(20))
+
+
+@pytest.mark.parametrize("rows", [0, 16])
+def test_muon_takes_a_nearly_orthogonal_step_in_each_slice_of_rows(rows):
+    torch.manual_seed(0)
+    matrix = torch.zeros(48, 96)
+    matrix.grad = torch.randn(48, 96) * torch.linspace(0.2, 1, 48)[:, None]
+    Muon([matrix], lr=1 / (0.2 * 96**0.5), weight_decay=0, rows=rows).step()
+    spread = torch.linalg.svdvals(matrix.view(-1, rows or 48, 96))
+    assert spread.min() > 0.6 and spread.max() < 1.3
+    assert (matrix * matrix.grad).sum(dim=1).max() < 0

@@ -28,7 +28,7 @@ def validation_set(briefing: Briefing) -> tuple[list[Labelled], list[Labelled]]:
     """Releases of the validation speakers' recordings, and of chains of their words."""
     if not briefing.validation:
         return [], []
-    rng = rng_for(briefing.seed, "examination")
+    rng = rng_for(briefing.seed, "validation")
     sampler = Sampler(briefing.validation, briefing.channel)
 
     def draw(length: int) -> Labelled:

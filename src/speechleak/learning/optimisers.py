@@ -14,10 +14,14 @@ _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 
 
 class Muon(torch.optim.Optimizer):
-    """PyTorch's own insists on bfloat16, which most laptops only emulate, and takes one matrix at a time."""
+    """PyTorch's own insists on bfloat16, which most laptops only emulate, and takes one matrix at a time.
 
-    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float) -> None:
+    With `rows`, each matrix is orthogonalised in slices of so many rows, which costs that much less.
+    """
+
+    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float, rows: int = 0) -> None:
         super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
+        self.rows = rows
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -29,7 +33,10 @@ class Muon(torch.optim.Optimizer):
                     momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
                     by_shape[matrix.shape].append((matrix, matrix.grad.lerp(momentum, _MOMENTUM)))
             for shape, pairs in by_shape.items():
-                updates = _orthogonalise(torch.stack([direction for _, direction in pairs]))
+                slices = torch.cat([direction for _, direction in pairs]).view(
+                    -1, self.rows or shape[0], shape[1]
+                )
+                updates = _orthogonalise(slices).reshape(-1, *shape)
                 for (matrix, _), update in zip(pairs, updates, strict=True):
                     matrix.mul_(1 - group["lr"] * group["weight_decay"])
                     # This scale gives steps of Adam's size, so that one learning rate serves both.
@@ -48,7 +55,7 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
 
 
 def muon_and_adam(
-    model: nn.Module, lr: float, weight_decay: float, head_lr: float = 0
+    model: nn.Module, lr: float, weight_decay: float, head_lr: float = 0, rows: int = 0
 ) -> list[torch.optim.Optimizer]:
     """Muon for the weight matrices inside the model's `blocks`, and AdamW for the rest.
 
@@ -63,4 +70,4 @@ def muon_and_adam(
         else:
             (heads if name.startswith("heads.") else outer).append(value)
     groups: list[dict[str, Any]] = [{"params": outer}, {"params": heads, "lr": head_lr or lr}]
-    return [Muon(inner, lr, weight_decay), torch.optim.AdamW(groups, lr, (0.9, 0.98), fused=True)]
+    return [Muon(inner, lr, weight_decay, rows), torch.optim.AdamW(groups, lr, (0.9, 0.98), fused=True)]

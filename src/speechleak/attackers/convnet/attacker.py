@@ -40,6 +40,7 @@ from speechleak.metrics.vocabulary import Words
 _LEARNING_RATE, _RATE_FROM_SCRATCH, _FAMILIAR_RATE = 1e-3, 2.5e-3, 2e-4
 _NEW_WORDS_RATE, _FAMILIAR_STEPS = 1e-2, 0.3
 _WEIGHT_DECAY = 0.1
+_MUON_ROWS = 64  # Whole matrices take a quarter more time a step, and learn no better.
 _LOUD_NOISE_DB = 0
 
 _Drawn = tuple[int, list[list[TrainingExample]], np.random.Generator]
@@ -158,7 +159,7 @@ class ConvNet:
         if self.familiar and not fallback:
             rate, head_rate = _FAMILIAR_RATE, _NEW_WORDS_RATE if self.new_words else _FAMILIAR_RATE
         losses = train(
-            net, lambda: muon_and_adam(net, rate, _WEIGHT_DECAY, head_rate), draw, loss_of,
+            net, lambda: muon_and_adam(net, rate, _WEIGHT_DECAY, head_rate, _MUON_ROWS), draw, loss_of,
             steps=self.ends[-1], pauses=self.ends[:-1], enough=enough, seed=(briefing.seed, fallback),
             progress=briefing.progress, key=self.key and fingerprint(self.key, fallback),
         )  # fmt: skip

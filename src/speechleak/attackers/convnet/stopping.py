@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from speechleak.attackers.interface import Briefing
 
-_PAUSES, _SHORTEST_ROUND = (1 / 8, 1 / 4), 20
+_PAUSES, _SHORTEST_ROUND = (1 / 8, 1 / 4, 1 / 2), 20
 _FEWEST_SPEAKERS = 3
 _PLAIN, _NEARLY_ALL, _WORTH_A_ROUND = 60, 97, 2
 

@@ -4,7 +4,6 @@ import math
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from speechleak.attackers.asr.models.whisper_network import TextDecoder
 
@@ -41,7 +40,9 @@ class Decoder:
         return self.module.layer_norm(text)
 
     def logits(self, outputs: Tensor, tokens: Tensor | slice = slice(None)) -> Tensor:
-        return functional.linear(outputs, self.module.embed_tokens.weight[tokens]).float()
+        # With the large matrix on the left, a CPU takes half the time for a few beams.
+        by_token = self.module.embed_tokens.weight[tokens] @ outputs.flatten(0, -2).T
+        return by_token.T.unflatten(0, outputs.shape[:-1]).float()
 
     def keep(self, beams: Tensor, recordings: list[int] | None = None) -> None:
         self.past = [past[:, beams.to(self.device)] for past in self.past]
