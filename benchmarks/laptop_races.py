@@ -72,6 +72,7 @@ def standard_effort(data):
             if ours[cell] <= theirs[cell]:
                 break
         remark = f"{effort} effort, DRER {ours[cell]:.1f} against {theirs[cell]:.1f}"
+        remark += ", **not reached**" * (ours[cell] > theirs[cell])
         yield Race(f"{spec} on {corpus}", FIRST_RELEASE, 5, ours_s, theirs_s, remark)
 
 
