@@ -15,6 +15,7 @@ from speechleak.auditing.results.records import Cell, Run, Search
 from speechleak.auditing.results.search import searched
 from speechleak.auditing.results.store import claimed, write_results, write_study
 from speechleak.auditing.running.execution import Progress, execute
+from speechleak.auditing.running.release_jobs import release_jobs
 from speechleak.auditing.study import Study, labels_in
 from speechleak.base import sweeps
 from speechleak.base.errors import SpeechleakError, some
@@ -35,7 +36,7 @@ def run_audit(study: Study, progress: Progress) -> Iterator[Audit]:
         if folder and not (folder / "audit.json").exists():
             write_study(folder, resolved, plan.notes)
         while True:
-            outcomes = execute([*plan.jobs, *measures], plan.study, progress)
+            outcomes = execute([*plan.jobs, *measures, *release_jobs(plan.jobs)], plan.study, progress)
             progress(1, "Scoring")
             runs = _runs(plan, outcomes)
             searches, more = _searches(study, runs)

@@ -17,7 +17,11 @@ from helpers import (
     write,
 )
 
+from speechleak import Study
+from speechleak.auditing.planning.plan import Plan
+from speechleak.auditing.running.release_jobs import release_jobs
 from speechleak.base import cache
+from speechleak.obfuscations.mcadams import McAdams
 
 
 @pytest.mark.slow
@@ -74,6 +78,18 @@ def test_a_slow_method_gets_each_trial_once_whatever_the_attackers(small_corpus,
     assert audit(source + "# changed")[0].keys() == runs.keys()
     cli("cache", "clear", "jobs")
     assert audit(source)[0].keys() == runs.keys()
+
+
+def test_release_jobs_spare_every_attacker_the_slow_method(small_corpus, no_cached_results, monkeypatch):
+    attackers = ["probes:Echo", "probes:Deaf"]
+    settings = ["mcadams:0.8", "smooth:250"]
+    attacks = Plan(
+        Study(corpus=small_corpus, obfuscation=settings, attacker=attackers, modality="single")
+    ).jobs
+    (job,) = release_jobs(attacks)
+    job.run(job.keys, "cpu", print)
+    monkeypatch.setattr(McAdams, "stream", lambda *_: pytest.fail("A release was made again."))
+    assert all(attack.run(attack.keys, "cpu", print).keys() == set(attack.keys) for attack in attacks)
 
 
 def test_a_library_that_a_plug_in_imports_counts_once_it_is_installed_anew(tmp_path, monkeypatch):
