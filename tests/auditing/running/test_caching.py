@@ -86,7 +86,7 @@ def test_release_jobs_spare_every_attacker_the_slow_method(small_corpus, no_cach
     attacks = Plan(
         Study(corpus=small_corpus, obfuscation=settings, attacker=attackers, modality="single")
     ).jobs
-    (job,) = release_jobs(attacks)
+    (job,) = {tuple(each.keys): each for each in release_jobs(attacks)}.values()
     job.run(job.keys, "cpu", print)
     monkeypatch.setattr(McAdams, "stream", lambda *_: pytest.fail("A release was made again."))
     assert all(attack.run(attack.keys, "cpu", print).keys() == set(attack.keys) for attack in attacks)

@@ -44,13 +44,10 @@ class ReleaseJob:
 
 
 def release_jobs(attacks: Iterable[AttackJob]) -> Iterator[ReleaseJob]:
-    """For each set of trials once, however many attackers meet it."""
-    seen = set()
+    """Attackers that meet the same trials give jobs with the same key, of which only one is run."""
     for attack in attacks:
         channel = attack.briefing.channel
         for test in attack.tests if channel.obfuscation.costly else ():
             for trials in batched((*test.trials, *test.validation), _TRIALS_A_JOB, strict=False):
                 said = [(trial.seed, trial.modality, content_fingerprint(trial.parts)) for trial in trials]
-                if (key := fingerprint(channel.key, channel.condition, said)) not in seen:
-                    seen.add(key)
-                    yield ReleaseJob(channel, trials, [key])
+                yield ReleaseJob(channel, trials, [fingerprint(channel.key, channel.condition, said)])
